@@ -1,0 +1,5 @@
+import sys
+
+from superdex_ros.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,44 @@
+"""The errors that reach a user as one message, with no traceback."""
+
+import difflib
+import importlib
+import importlib.util
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """A file, setting, goal or message that cannot be used. `key` is the setting at fault, if any."""
+
+    def __init__(self, problem: str, key: str = "") -> None:
+        super().__init__(f"{key}: {problem}" if key else problem)
+        self.problem = problem
+        self.key = key
+
+
+class Refused(RuntimeError):
+    """A request that is well formed but cannot be granted now."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Word the complaint about a misspelt name, offering the nearest or else all the choices."""
+    choices = list(known)
+    folded = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(str(name).casefold(), folded, n=1):
+        return f"unknown {what} {name!r}. Did you mean {folded[nearest[0]]!r}?"
+    return f"unknown {what} {name!r}. Choose from: {', '.join(choices) or '(none)'}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed: run pip install '.[{extra}]' in the superdex_ros checkout"
+        ) from None
+
+
+def require_ros() -> None:
+    if importlib.util.find_spec("rclpy") is None:
+        raise InputError("this needs ROS 2: source its setup.bash, or run it with tools/ros-python from the checkout")

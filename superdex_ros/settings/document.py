@@ -1,0 +1,89 @@
+"""A YAML file as plain data, with the line of every key."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from superdex_ros.errors import InputError
+from superdex_ros.files import read_bytes
+
+MAX_MEGABYTES = 1
+MAX_DEPTH = 20
+MAX_VALUES = 100_000  # counted with aliases expanded
+
+# YAML 1.2's scalars. PyYAML follows 1.1, in which 1e-3 is text, 010 is 8 and a joint named "no" is false.
+_INTEGER = re.compile(r"[-+]?\d{1,18}(_\d{3}){0,5}")
+_FLOAT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_WORDS_FOR_NUMBERS = {".inf", "+.inf", "-.inf", ".nan"}
+
+
+def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return the file's mapping, and "file:line" by dotted key."""
+    try:
+        root = yaml.compose(read_bytes(path, MAX_MEGABYTES), Loader=yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = ". Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{hint}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: not a text file in UTF-8. Save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path}: expected 'key: value' lines, such as 'extends: fr3'")
+    reader = _Reader(path)
+    return reader.value(root, "", 0), reader.origins
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.origins: dict[str, str] = {}
+        self._path = path
+        self._count = 0
+
+    def value(self, node: yaml.Node, key: str, depth: int) -> Any:
+        self._count += 1
+        if depth > MAX_DEPTH:
+            raise InputError(f"{self._where(node)}: nested deeper than the limit of {MAX_DEPTH} levels")
+        if self._count > MAX_VALUES:
+            raise InputError(f"{self._path}: more than the limit of {MAX_VALUES} values")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key, depth)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, f"{key}.{index}", depth + 1) for index, item in enumerate(node.value)]
+        assert isinstance(node, yaml.ScalarNode)
+        return node.value if node.style else _plain_scalar(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, parent: str, depth: int) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for name, value in node.value:
+            if not isinstance(name, yaml.ScalarNode):
+                raise InputError(f"{self._where(name)}: a key must be a name")
+            key = f"{parent}.{name.value}".lstrip(".")
+            if name.value in result:
+                raise InputError(
+                    f"{self._where(name)}: {key}: duplicate key, first given at {self.origins[key]}. Remove one"
+                )
+            self.origins[key] = self._where(name)
+            result[name.value] = self.value(value, key, depth + 1)
+        merged = result.pop("<<", {})
+        if not isinstance(merged, dict):
+            raise InputError(f"{self._where(node)}: '<<' takes one mapping")
+        return merged | result
+
+    def _where(self, node: yaml.Node) -> str:
+        return f"{self._path}:{node.start_mark.line + 1}"
+
+
+def _plain_scalar(text: str) -> Any:
+    word = text.lower()
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _FLOAT.fullmatch(text):
+        return float(text)
+    if word in _WORDS_FOR_NUMBERS:
+        return float(word.replace(".", ""))
+    return _WORDS.get(word, text)

@@ -1,0 +1,149 @@
+"""Finding a config, following `extends`, and resolving what it names."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.files import read_json_object
+from superdex_ros.settings.document import read_yaml
+from superdex_ros.settings.mjlab import apply_mjlab_export
+from superdex_ros.settings.parse import parse
+from superdex_ros.settings.robosuite import apply_robosuite_config
+from superdex_ros.settings.schema import Settings, blaming
+
+PROFILES = Path(__file__).parents[1] / "profiles"
+MAX_EXTENDS = 10
+_PARAMS_FILES = (".json", ".superdex_controller", ".superdex_sensor", ".superdex_actuator")
+
+Data = dict[str, Any]
+
+
+def profile_names() -> list[str]:
+    return sorted(path.stem for path in PROFILES.glob("*.yaml"))
+
+
+def load_settings(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """Read a shipped profile or a YAML file. `overrides` is merged over it as a further `extends` would be."""
+    origins: dict[str, str] = {}
+    data = _read_extended(_find(str(source), Path()), origins, ())
+    return settings_from(data, origins | {"": str(source)}, overrides)
+
+
+def settings_from(data: Data, origins: dict[str, str], overrides: Mapping[str, Any] | None = None) -> Settings:
+    """Check plain data against the schema."""
+    # Through JSON, so that the caller's data is not changed and numpy values become plain.
+    extra: Data = json.loads(json.dumps(overrides or {}, default=_plain))
+    origins = {key: where for key, where in origins.items() if not _is_set(extra, key)}
+    with blaming(origins):
+        _resolve_paths(extra, Path.cwd())
+        data = merge(data, extra)
+        for translate in (apply_robosuite_config, apply_mjlab_export):
+            data = translate(data)
+        settings = parse(Settings, data)
+    settings.origins.update(origins)
+    return settings
+
+
+def as_data(settings: Settings) -> Data:
+    """The resolved config, which `settings_from` reads back to an equal one."""
+    data = dataclasses.asdict(settings)
+    del data["origins"]
+    return data
+
+
+def merge(base: Any, change: Any) -> Any:
+    """Mappings merge, null removes a key, and an entry of another `type` starts afresh."""
+    if not isinstance(change, dict):
+        return change
+    if _is_numbers(base):
+        base = {"*": base}  # a few joints by name, over the values for all of them
+    if not isinstance(base, dict):
+        base = {}
+    if "type" in base and change.get("type", base["type"]) != base["type"]:
+        base = {name: base[name] for name in ("joints", "joint", "link", "interface") if name in base}
+    merged = base | {name: merge(base.get(name), value) for name, value in change.items()}
+    # A null that removes nothing stays, so that a misspelt key is still noticed.
+    return {name: value for name, value in merged.items() if value is not None or name not in base}
+
+
+def _find(name: str, folder: Path) -> Path:
+    if name in profile_names():
+        return PROFILES / f"{name}.yaml"
+    path = folder / Path(name).expanduser()
+    if not path.suffix and not path.is_file():
+        raise InputError(unknown("profile or file", name, profile_names()))
+    return path
+
+
+def _read_extended(path: Path, origins: dict[str, str], children: tuple[Path, ...]) -> Data:
+    if path.resolve() in children:
+        raise InputError(f"{path}: 'extends' leads back to this file")
+    if len(children) >= MAX_EXTENDS:
+        raise InputError(f"{path}: 'extends' is nested deeper than the limit of {MAX_EXTENDS} files")
+    data, lines = read_yaml(path)
+    base: Data = {}
+    with blaming(lines):
+        if (parent := data.pop("extends", None)) is not None:
+            try:
+                parent_path = _find(str(parent), path.parent)
+            except InputError as error:
+                raise InputError(error.problem, "extends") from None
+            base = _read_extended(parent_path, origins, (*children, path.resolve()))
+        _resolve_paths(data, path.parent.resolve())
+    origins.update(lines)
+    if not path.is_relative_to(PROFILES) and isinstance(listed := data.get("python_path") or [], list):
+        data["python_path"] = [*listed, str(path.parent.resolve()), *base.get("python_path", [])]
+    merged: Data = merge(base, data)
+    return merged
+
+
+def _resolve_paths(data: Data, folder: Path) -> None:
+    """Make paths absolute while it is still known which file they are relative to."""
+
+    def absolute(name: Any) -> Any:
+        return str(folder / Path(name).expanduser()) if isinstance(name, str) else name
+
+    for owner, key in ((data, "description"), (data.get("policy"), "file"), (data.get("robosuite"), "file")):
+        if isinstance(owner, dict) and key in owner:
+            owner[key] = absolute(owner[key])
+    if isinstance(data.get("robosuite"), str):
+        data["robosuite"] = {"file": absolute(data["robosuite"])}
+    if isinstance(data.get("python_path"), list):
+        data["python_path"] = [absolute(name) for name in data["python_path"]]
+    for section in ("controllers", "actuators", "sensors"):
+        entries = data.get(section)
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            for key in ("params", "init") if isinstance(entry, dict) else ():
+                value = entry.get(key)
+                if isinstance(value, str) and not value.lstrip().startswith("{"):
+                    entry[key] = _params_file(Path(absolute(value)), f"{section}.{name}.{key}")
+
+
+def _params_file(path: Path, key: str) -> str:
+    """JSON is taken in, so that a trace holds the gains themselves. Other files stay paths."""
+    try:
+        return json.dumps(read_json_object(path)) if path.suffix in _PARAMS_FILES else str(path)
+    except InputError as error:
+        raise InputError(error.problem, key) from None
+
+
+def _is_numbers(value: object) -> bool:
+    items = value if isinstance(value, list) and value else [value]
+    return all(type(item) in (int, float) for item in items)
+
+
+def _is_set(data: Any, key: str) -> bool:
+    for name in key.split("."):
+        if not isinstance(data, dict) or name not in data:
+            return False
+        data = data[name]
+    return True
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

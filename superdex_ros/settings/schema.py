@@ -1,0 +1,372 @@
+"""Every key of a config. Units are SI; `docs/configuration.md` says what each key does."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from superdex_ros.errors import InputError
+from superdex_ros.settings.parse import NOT_NEGATIVE, POSITIVE, Range
+
+Positive = Annotated[float, POSITIVE]
+NotNegative = Annotated[float, NOT_NEGATIVE]
+Rate = Annotated[float, Range(0.1, 5000)]
+Vector = tuple[float, float, float]
+Names = tuple[str, ...]
+
+# One number for all joints, a list, or a mapping from joint names and glob patterns.
+PerJoint = float | tuple[float, ...] | Mapping[str, float | tuple[float, ...]]
+PositivePerJoint = Annotated[PerJoint | None, POSITIVE]
+NotNegativePerJoint = Annotated[PerJoint | None, NOT_NEGATIVE]
+Bound = Annotated[PerJoint | None, Range(may_be_infinite=True)]
+Ceiling = Annotated[PerJoint | None, Range(0, above_low=True, may_be_infinite=True)]
+
+# A component's params: a mapping, or the string that SuperDex calls `param_args`.
+Params = Mapping[str, Any] | str
+
+_ROS_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+def _check_topic(topic: str | None, key: str) -> None:
+    if topic is not None and not _TOPIC.fullmatch(topic):
+        raise InputError(f"{topic!r} is not a ROS name: use letters, digits, _ and /", key)
+
+
+@dataclass(frozen=True)
+class Pose:
+    translation: Vector = (0.0, 0.0, 0.0)
+    rotation: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)  # x, y, z, w
+
+    def __post_init__(self) -> None:
+        if abs(sum(part * part for part in self.rotation) - 1) > 0.02:
+            raise InputError(f"{list(self.rotation)} is not a unit quaternion [x, y, z, w]", "rotation")
+
+
+@dataclass(frozen=True)
+class ToolSettings:
+    link: str
+    offset: Pose | None = None
+
+
+@dataclass(frozen=True)
+class Rates:
+    goal: Rate = 30.0
+    control: Rate = 500.0
+
+    def __post_init__(self) -> None:
+        if self.goal > self.control:
+            raise InputError(f"{self.goal:g} Hz must be at most the control rate, {self.control:g} Hz", "goal")
+
+
+@dataclass(frozen=True)
+class StateSettings:
+    topic: str = "joint_states"
+    rate: Rate | None = None
+    timeout: Annotated[PerJoint, Range(0, 60, above_low=True)] = 0.05
+    velocity_from: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_topic(self.topic, "topic")
+
+
+@dataclass(frozen=True)
+class DriverSettings:
+    type: Literal["joint_trajectory_controller", "forward_command_controller"] = "joint_trajectory_controller"
+    interface: Literal["effort", "position"] = "effort"
+    joints: Names | None = None
+    p: PositivePerJoint = None
+    d: PositivePerJoint = None
+    cmd_timeout: Annotated[float, Range(0, 60, above_low=True)] = 0.1
+    accept_latched_torque: bool = False
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """Why the real arm must not be driven through an interface."""
+
+    effort: str | None = None
+    position: str | None = None
+
+
+@dataclass(frozen=True)
+class ControllerSettings:
+    type: str
+    joints: Names | None = None
+    params: Params = field(default_factory=dict)
+    init: Params = field(default_factory=dict)
+    add: bool = False
+
+
+@dataclass(frozen=True)
+class ActuatorSettings:
+    type: str
+    joint: str
+    params: Params = field(default_factory=dict)
+    where: Literal["plant", "command"] = "plant"
+
+
+@dataclass(frozen=True)
+class SensorSettings:
+    type: str
+    link: str | None = None
+    pose: Pose = Pose()
+    params: Params = field(default_factory=dict)
+    topic: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_topic(self.topic, "topic")
+
+
+@dataclass(frozen=True)
+class ReferenceSettings:
+    velocity: PositivePerJoint = None
+    acceleration: PositivePerJoint = None
+    linear_velocity: Positive = 0.25
+    linear_acceleration: Positive = 1.0
+    angular_velocity: Positive = 0.8
+    angular_acceleration: Positive = 3.0
+
+
+@dataclass(frozen=True)
+class Box:
+    min: Vector
+    max: Vector
+
+    def __post_init__(self) -> None:
+        if any(low >= high for low, high in zip(self.min, self.max, strict=True)):
+            raise InputError(f"{list(self.min)} must be below max, {list(self.max)}, on every axis", "min")
+
+
+@dataclass(frozen=True)
+class LimitSettings:
+    lower: Bound = None
+    upper: Bound = None
+    velocity: PositivePerJoint = None
+    effort: PositivePerJoint = None
+    effort_rate: Ceiling = 1000.0
+    workspace: Box | None = None
+    tracking_error: PositivePerJoint = None
+    tracking_distance: Positive = 0.1
+    tracking_angle: Positive = 1.0
+    tracking_time: NotNegative = 0.1
+    sag: Positive = 0.1
+
+
+@dataclass(frozen=True)
+class PartSettings:
+    """One slice of the action. For a pose, per-joint values are per axis: x, y, z, rx, ry, rz."""
+
+    type: Literal[
+        "joint_position",
+        "relative_joint_position",
+        "joint_velocity",
+        "joint_effort",
+        "pose",
+        "delta_pose",
+        "gripper",
+    ]
+    joints: Names | None = None
+    scale: PerJoint = 1.0
+    offset: PerJoint | None = None
+    encoder_bias: PerJoint | None = None
+    input_min: Bound = None
+    input_max: Bound = None
+    min: Bound = None
+    max: Bound = None
+    goal_min: Bound = None
+    goal_max: Bound = None
+    anchor: Literal["measured", "goal", "live"] | None = None
+    frame: Literal["base", "world"] | None = None
+    rotation: bool | None = None
+    impedance: Literal["variable_kp", "variable"] | None = None
+    kp_min: NotNegativePerJoint = None
+    kp_max: NotNegativePerJoint = None
+    damping_ratio_min: NotNegativePerJoint = None
+    damping_ratio_max: NotNegativePerJoint = None
+    open: PerJoint | None = None
+    closed: PerJoint | None = None
+    step: Annotated[float | None, Range(0, 1, above_low=True)] = None
+
+
+@dataclass(frozen=True)
+class ActionSettings:
+    parts: Mapping[str, PartSettings] = field(default_factory=dict)
+    interpolation: Literal["limited", "linear", "hold"] = "limited"
+    ramp_ratio: Annotated[float, Range(0, 1, above_low=True)] = 1.0
+    timeout: Positive | None = None
+
+
+@dataclass(frozen=True)
+class ObservationSettings:
+    source: Literal["joint_position", "joint_velocity", "last_action", "tool_position", "tool_pose", "topic"]
+    joints: Names | None = None
+    offset: PerJoint | None = None
+    min: Bound = None
+    max: Bound = None
+    scale: PerJoint = 1.0
+    history: Annotated[int, Range(1, 1000)] = 1
+    quaternion: Literal["xyzw", "wxyz"] | None = None
+    topic: str | None = None
+    size: Annotated[int | None, Range(1, 100_000)] = None
+    timeout: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = 0.5
+
+    def __post_init__(self) -> None:
+        _check_topic(self.topic, "topic")
+        if self.source == "topic" and not (self.topic and self.size):
+            raise InputError("an observation from a topic needs 'topic' and 'size'")
+        if self.source == "tool_pose" and not self.quaternion:
+            raise InputError("say in which order the policy was trained: xyzw or wxyz", "quaternion")
+
+
+@dataclass(frozen=True)
+class PolicySettings:
+    file: str
+    observations: Mapping[str, ObservationSettings]
+    metadata: bool = True
+
+
+@dataclass(frozen=True)
+class FaultSettings:
+    kind: Literal[
+        "state_delay",
+        "state_jitter",
+        "state_loss",
+        "command_delay",
+        "command_jitter",
+        "command_loss",
+        "frozen_state",
+        "nan_position",
+        "nan_velocity",
+        "nan_effort",
+        "shuffled_joints",
+        "encoder_bias",
+        "encoder_noise",
+        "push",
+        "payload",
+        "stalled_controller",
+    ]
+    start: NotNegative = 0.0
+    duration: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = float("inf")
+    size: float | None = None
+    force: Vector | None = None
+    joints: Names | None = None
+    link: str | None = None
+
+    def __post_init__(self) -> None:
+        sized = self.kind.endswith(("delay", "jitter", "loss", "bias", "noise", "payload"))
+        for name, needed in (("size", sized), ("force", self.kind == "push")):
+            if needed == (getattr(self, name) is None):
+                raise InputError(f"a {self.kind} fault {'needs' if needed else 'does not take'} this key", name)
+        if self.size is not None and self.kind != "encoder_bias":
+            Range(0, 1 if self.kind.endswith("loss") else float("inf")).check(self.size, "size")
+
+
+Spread = Annotated[tuple[float, float] | None, NOT_NEGATIVE]
+
+
+@dataclass(frozen=True)
+class Randomization:
+    mass: Annotated[tuple[float, float] | None, POSITIVE] = None
+    friction: Spread = None
+    delay: Spread = None
+    gains: Spread = None
+
+
+@dataclass(frozen=True)
+class ServoSettings:
+    kp: PositivePerJoint = None
+    kd: NotNegativePerJoint = None
+
+
+@dataclass(frozen=True)
+class SimSettings:
+    timestep: Annotated[float, Range(1e-5, 0.02)] = 0.001
+    servo: ServoSettings = ServoSettings()
+    wraps_continuous_joints: bool = False
+    position_from: str | None = None
+    camera_rate: Rate = 10.0
+    seed: Annotated[int, NOT_NEGATIVE] = 0
+    randomize: Randomization = Randomization()
+    faults: tuple[FaultSettings, ...] = ()
+
+
+@dataclass(frozen=True)
+class ProcessSettings:
+    priority: Annotated[int | None, Range(1, 99)] = None
+    cpus: Annotated[tuple[int, ...] | None, NOT_NEGATIVE] = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One robot, for simulation and hardware alike."""
+
+    gravity: Literal["firmware", "loop"]
+    drivers: Mapping[str, DriverSettings]
+    description: str | None = None
+    description_topic: str | None = None
+    fix_base: bool = False
+    base_pose: Pose | None = None
+    prefix: str = ""
+    home: PerJoint | None = None
+    armature: NotNegativePerJoint = None
+    tool: ToolSettings | None = None
+    rates: Rates = Rates()
+    trigger: Literal["timer", "state"] = "timer"
+    delay: Annotated[float, Range(0, 0.1)] = 0.003
+    dry_run: bool = False
+    state: StateSettings = StateSettings()
+    controller_manager: str = "controller_manager"
+    unfit: Unfit = Unfit()
+    controllers: Mapping[str, ControllerSettings] = field(default_factory=dict)
+    actuators: Mapping[str, ActuatorSettings] = field(default_factory=dict)
+    sensors: Mapping[str, SensorSettings] = field(default_factory=dict)
+    reference: ReferenceSettings = ReferenceSettings()
+    limits: LimitSettings = LimitSettings()
+    actions: ActionSettings = ActionSettings()
+    policy: PolicySettings | None = None
+    sim: SimSettings = SimSettings()
+    process: ProcessSettings = ProcessSettings()
+    python_path: Names = ()
+    # "file:line" by dotted key, and the config's own name under "". Filled by the loader.
+    origins: dict[str, str] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not (self.description or self.description_topic):
+            raise InputError("name the robot's URDF, xacro, MJCF or .superdex_bot file", "description")
+        if not self.drivers:
+            raise InputError("name at least one ros2_control controller", "drivers")
+        _check_topic(self.description_topic, "description_topic")
+        _check_topic(self.controller_manager, "controller_manager")
+        named = {"drivers": self.drivers, "controllers": self.controllers, "sensors": self.sensors}
+        for section, entries in (named | {"actions.parts": self.actions.parts}).items():
+            for name in entries:
+                # These names become node, parameter, topic and trace field names.
+                if not _ROS_NAME.fullmatch(name):
+                    raise InputError("use letters, digits and _ for this name", f"{section}.{name}")
+        if self.trigger == "state" and self.state_rate != self.rates.control:
+            raise InputError(
+                f"'state' runs a control step on every state, so rates.control ({self.rates.control:g} Hz) "
+                f"must equal state.rate ({self.state_rate:g} Hz)",
+                "trigger",
+            )
+
+    @property
+    def state_rate(self) -> float:
+        """The rate in Hz at which the driver publishes its state."""
+        return self.state.rate or self.rates.control
+
+
+@contextmanager
+def blaming(origins: Mapping[str, str]) -> Iterator[None]:
+    """Put the file and line in front of any error that names a key."""
+    try:
+        yield
+    except InputError as error:
+        if not error.key:
+            raise
+        key = error.key
+        while key and key not in origins:
+            key = key.rpartition(".")[0]
+        raise InputError(f"{origins.get(key, 'config')}: {error}") from None
