@@ -1,0 +1,174 @@
+<?xml version="1.0"?>
+<!--
+  Franka FR3 with no hand. Kinematics, inertias and limits are Franka Robotics' published figures
+  (franka_description); damping and friction are MuJoCo Menagerie's. The shapes are only for looks.
+-->
+<robot name="fr3">
+  <material name="shell"><color rgba="0.93 0.93 0.93 1"/></material>
+  <material name="trim"><color rgba="0.16 0.16 0.18 1"/></material>
+
+  <link name="base"/>
+
+  <joint name="fr3_base_joint" type="fixed">
+    <parent link="base"/>
+    <child link="fr3_link0"/>
+    <origin xyz="0 0 0" rpy="0 0 0"/>
+  </joint>
+  <link name="fr3_link0">
+    <inertial>
+      <mass value="2.3966"/>
+      <origin xyz="-0.0172 0.0004 0.0745"/>
+      <inertia ixx="0.009" ixy="0" ixz="0.002" iyy="0.0115" iyz="0" izz="0.0085"/>
+    </inertial>
+    <visual><origin xyz="-0.02 0 0.02" rpy="0 0 0"/><geometry><cylinder radius="0.105" length="0.04"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 0.09" rpy="0 0 0"/><geometry><cylinder radius="0.075" length="0.1"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="fr3_joint1" type="revolute">
+    <parent link="fr3_link0"/>
+    <child link="fr3_link1"/>
+    <origin xyz="0 0 0.333" rpy="0 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-2.7437" upper="2.7437" velocity="2.62" effort="87"/>
+    <dynamics damping="0.21" friction="1.137"/>
+  </joint>
+  <link name="fr3_link1">
+    <inertial>
+      <mass value="2.927465345"/>
+      <origin xyz="4.128e-07 -0.0181251324 -0.038603597"/>
+      <inertia ixx="0.02392732" ixy="1.33179e-05" ixz="-0.0001140477" iyy="0.02248216" iyz="-0.001995032" izz="0.006350098"/>
+    </inertial>
+    <visual><origin xyz="0 0 -0.1865" rpy="0 0 0"/><geometry><cylinder radius="0.064" length="0.013"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 -0.09" rpy="0 0 0"/><geometry><cylinder radius="0.06" length="0.18"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 -0.0425 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.062" length="0.085"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 -0.0885 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.05" length="0.007"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="fr3_joint2" type="revolute">
+    <parent link="fr3_link1"/>
+    <child link="fr3_link2"/>
+    <origin xyz="0 0 0" rpy="-1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-1.7837" upper="1.7837" velocity="2.62" effort="87"/>
+    <dynamics damping="0.21" friction="1.137"/>
+  </joint>
+  <link name="fr3_link2">
+    <inertial>
+      <mass value="2.935537034"/>
+      <origin xyz="0.0031828864 -0.0743221644 0.0088146084"/>
+      <inertia ixx="0.04193895" ixy="0.0002025733" ixz="0.004077784" iyy="0.02514515" iyz="-0.004225216" izz="0.06170214"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.0445" rpy="0 0 0"/><geometry><cylinder radius="0.062" length="0.081"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.0885" rpy="0 0 0"/><geometry><cylinder radius="0.05" length="0.007"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 -0.095 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.057" length="0.19"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 -0.195 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.059" length="0.01"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="fr3_joint3" type="revolute">
+    <parent link="fr3_link2"/>
+    <child link="fr3_link3"/>
+    <origin xyz="0 -0.316 0" rpy="1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-2.9007" upper="2.9007" velocity="2.62" effort="87"/>
+    <dynamics damping="0.21" friction="1.137"/>
+  </joint>
+  <link name="fr3_link3">
+    <inertial>
+      <mass value="2.24490137"/>
+      <origin xyz="0.0407015686 -0.0048200565 -0.0289730823"/>
+      <inertia ixx="0.02410143" ixy="0.002404695" ixz="-0.002856269" iyy="0.01974053" iyz="-0.002104213" izz="0.01904449"/>
+    </inertial>
+    <visual><origin xyz="0 0 -0.083" rpy="0 0 0"/><geometry><cylinder radius="0.055" length="0.066"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 -0.05"/><geometry><sphere radius="0.055"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0.0412 0 -0.025" rpy="0 1.0259 0"/><geometry><cylinder radius="0.05" length="0.09647"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0.0825 0.039 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.056" length="0.072"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0.0825 0.0785 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.045" length="0.007"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="fr3_joint4" type="revolute">
+    <parent link="fr3_link3"/>
+    <child link="fr3_link4"/>
+    <origin xyz="0.0825 0 0" rpy="1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-3.0421" upper="-0.1518" velocity="2.62" effort="87"/>
+    <dynamics damping="0.21" friction="1.137"/>
+  </joint>
+  <link name="fr3_link4">
+    <inertial>
+      <mass value="2.615595579"/>
+      <origin xyz="-0.0459100965 0.063049296 -0.0085187868"/>
+      <inertia ixx="0.03452998" ixy="0.01322552" ixz="0.01015143" iyy="0.02888162" iyz="-0.0009762834" izz="0.04125471"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.0375" rpy="0 0 0"/><geometry><cylinder radius="0.056" length="0.075"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.0785" rpy="0 0 0"/><geometry><cylinder radius="0.045" length="0.007"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="-0.0412 0.03 0" rpy="0 1.5708 2.5128"/><geometry><cylinder radius="0.05" length="0.102"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.0825 0.06 0"/><geometry><sphere radius="0.054"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.0825 0.0925 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.054" length="0.065"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="fr3_joint5" type="revolute">
+    <parent link="fr3_link4"/>
+    <child link="fr3_link5"/>
+    <origin xyz="-0.0825 0.384 0" rpy="-1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-2.8065" upper="2.8065" velocity="5.26" effort="12"/>
+    <dynamics damping="0.21" friction="0.763"/>
+  </joint>
+  <link name="fr3_link5">
+    <inertial>
+      <mass value="2.327120759"/>
+      <origin xyz="-0.0016039605 0.0292536262 -0.097296599"/>
+      <inertia ixx="0.05161028" ixy="-0.005715173" ixz="-0.003567317" iyy="0.0478773" iyz="0.01067399" izz="0.01642363"/>
+    </inertial>
+    <visual><origin xyz="0 0 -0.254" rpy="0 0 0"/><geometry><cylinder radius="0.056" length="0.01"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 -0.2195" rpy="0 0 0"/><geometry><cylinder radius="0.052" length="0.059"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 -0.19"/><geometry><sphere radius="0.052"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.035 -0.095" rpy="0 0.2573 1.5708"/><geometry><cylinder radius="0.032" length="0.1965"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.0625 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.047" length="0.065"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.0975 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.037" length="0.005"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="fr3_joint6" type="revolute">
+    <parent link="fr3_link5"/>
+    <child link="fr3_link6"/>
+    <origin xyz="0 0 0" rpy="1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="0.5445" upper="4.5169" velocity="4.18" effort="12"/>
+    <dynamics damping="0.21" friction="0.44"/>
+  </joint>
+  <link name="fr3_link6">
+    <inertial>
+      <mass value="1.817037652"/>
+      <origin xyz="0.0597131221 -0.0410294666 -0.0101692726"/>
+      <inertia ixx="0.005412334" ixy="0.006193456" ixz="0.001421929" iyy="0.01405833" iyz="-0.001314075" izz="0.01608082"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.006" rpy="0 0 0"/><geometry><cylinder radius="0.046" length="0.068"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0.044 0 0" rpy="0 1.5708 0"/><geometry><cylinder radius="0.036" length="0.088"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0.088 0.0025 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.044" length="0.105"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="fr3_joint7" type="revolute">
+    <parent link="fr3_link6"/>
+    <child link="fr3_link7"/>
+    <origin xyz="0.088 0 0" rpy="1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-3.0159" upper="3.0159" velocity="5.26" effort="12"/>
+    <dynamics damping="0.21" friction="0.248"/>
+  </joint>
+  <link name="fr3_link7">
+    <inertial>
+      <mass value="0.6271432862"/>
+      <origin xyz="0.0045225817 0.0086261921 -0.0161633251"/>
+      <inertia ixx="0.0002109239" ixy="-2.433299e-05" ixz="4.56448e-05" iyy="0.0001771857" iyz="8.74407e-05" izz="5.993191e-05"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.072" rpy="0 0 0"/><geometry><cylinder radius="0.044" length="0.04"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 0.0995" rpy="0 0 0"/><geometry><cylinder radius="0.0315" length="0.015"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="fr3_joint8" type="fixed">
+    <parent link="fr3_link7"/>
+    <child link="fr3_link8"/>
+    <origin xyz="0 0 0.107" rpy="0 0 0"/>
+  </joint>
+  <link name="fr3_link8"/>
+</robot>

@@ -1,0 +1,149 @@
+<?xml version="1.0"?>
+<!--
+  Universal Robots UR5e, from the nominal figures in Universal_Robots_ROS2_Description, which give no
+  friction. A real arm's calibration differs slightly. The shapes are only for looks.
+-->
+<robot name="ur5e">
+  <material name="shell"><color rgba="0.78 0.79 0.8 1"/></material>
+  <material name="trim"><color rgba="0.45 0.65 0.82 1"/></material>
+
+  <link name="base_link"/>
+
+  <joint name="base_link-base_fixed_joint" type="fixed">
+    <parent link="base_link"/>
+    <child link="base"/>
+    <origin xyz="0 0 0" rpy="0 0 3.141592653589793"/>
+  </joint>
+  <link name="base"/>
+
+  <joint name="base_link-base_link_inertia" type="fixed">
+    <parent link="base_link"/>
+    <child link="base_link_inertia"/>
+    <origin xyz="0 0 0" rpy="0 0 3.141592653589793"/>
+  </joint>
+  <link name="base_link_inertia">
+    <inertial>
+      <mass value="4"/>
+      <origin xyz="0 0 0"/>
+      <inertia ixx="0.004433332" ixy="0" ixz="0" iyy="0.004433332" iyz="0" izz="0.0072"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.05" rpy="0 0 0"/><geometry><cylinder radius="0.07" length="0.1"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="shoulder_pan_joint" type="revolute">
+    <parent link="base_link_inertia"/>
+    <child link="shoulder_link"/>
+    <origin xyz="0 0 0.1625" rpy="0 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-6.283185307" upper="6.283185307" velocity="3.141592653589793" effort="150"/>
+  </joint>
+  <link name="shoulder_link">
+    <inertial>
+      <mass value="3.761"/>
+      <origin xyz="0 -0.00193 -0.02561"/>
+      <inertia ixx="0.0102675" ixy="0" ixz="0" iyy="0.0102675" iyz="0" izz="0.00666"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.005" rpy="0 0 0"/><geometry><cylinder radius="0.06" length="0.13"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 -0.035 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.058" length="0.07"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="shoulder_lift_joint" type="revolute">
+    <parent link="shoulder_link"/>
+    <child link="upper_arm_link"/>
+    <origin xyz="0 0 0" rpy="1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-6.283185307" upper="6.283185307" velocity="3.141592653589793" effort="150"/>
+  </joint>
+  <link name="upper_arm_link">
+    <inertial>
+      <mass value="8.058"/>
+      <origin xyz="-0.2125 0 0.11336" rpy="0 1.5707963267948966 0"/>
+      <inertia ixx="0.1338858" ixy="0" ixz="0" iyy="0.1338858" iyz="0" izz="0.0151074"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.135" rpy="0 0 0"/><geometry><cylinder radius="0.06" length="0.13"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="-0.2125 0 0.138" rpy="0 1.5708 3.1416"/><geometry><cylinder radius="0.045" length="0.425"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.425 0 0.135" rpy="0 0 0"/><geometry><cylinder radius="0.058" length="0.13"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="elbow_joint" type="revolute">
+    <parent link="upper_arm_link"/>
+    <child link="forearm_link"/>
+    <origin xyz="-0.425 0 0" rpy="0 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-3.141592653589793" upper="3.141592653589793" velocity="3.141592653589793" effort="150"/>
+  </joint>
+  <link name="forearm_link">
+    <inertial>
+      <mass value="2.846"/>
+      <origin xyz="-0.2422 0 0.0265" rpy="0 1.5707963267948966 0"/>
+      <inertia ixx="0.03120937" ixy="0" ixz="0" iyy="0.03120937" iyz="0" izz="0.004095"/>
+    </inertial>
+    <visual><origin xyz="0 0 0.015" rpy="0 0 0"/><geometry><cylinder radius="0.056" length="0.11"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.1961 0 0.007" rpy="0 1.5708 3.1416"/><geometry><cylinder radius="0.037" length="0.3922"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.3922 0 0.015" rpy="0 0 0"/><geometry><cylinder radius="0.04" length="0.13"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="wrist_1_joint" type="revolute">
+    <parent link="forearm_link"/>
+    <child link="wrist_1_link"/>
+    <origin xyz="-0.3922 0 0.1333" rpy="0 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-6.283185307" upper="6.283185307" velocity="3.141592653589793" effort="28"/>
+  </joint>
+  <link name="wrist_1_link">
+    <inertial>
+      <mass value="1.37"/>
+      <origin xyz="0 -0.01634 -0.0018"/>
+      <inertia ixx="0.0025599" ixy="0" ixz="0" iyy="0.0025599" iyz="0" izz="0.0021942"/>
+    </inertial>
+    <visual><origin xyz="0 0 -0.0275" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.055"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.0025 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.04" length="0.105"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="wrist_2_joint" type="revolute">
+    <parent link="wrist_1_link"/>
+    <child link="wrist_2_link"/>
+    <origin xyz="0 -0.0997 0" rpy="1.5707963267948966 0 0"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-6.283185307" upper="6.283185307" velocity="3.141592653589793" effort="28"/>
+  </joint>
+  <link name="wrist_2_link">
+    <inertial>
+      <mass value="1.3"/>
+      <origin xyz="0 0.01634 -0.0018"/>
+      <inertia ixx="0.0025599" ixy="0" ixz="0" iyy="0.0025599" iyz="0" izz="0.0021942"/>
+    </inertial>
+    <visual><origin xyz="0 0 -0.025" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.05"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.04" length="0.11"/></geometry><material name="trim"/></visual>
+  </link>
+
+  <joint name="wrist_3_joint" type="revolute">
+    <parent link="wrist_2_link"/>
+    <child link="wrist_3_link"/>
+    <origin xyz="0 0.0996 0" rpy="1.5707963267948966 3.141592653589793 3.141592653589793"/>
+    <axis xyz="0 0 1"/>
+    <limit lower="-6.283185307" upper="6.283185307" velocity="3.141592653589793" effort="28"/>
+  </joint>
+  <link name="wrist_3_link">
+    <inertial>
+      <mass value="0.365"/>
+      <origin xyz="0 0 -0.001159"/>
+      <inertia ixx="9.890414e-05" ixy="0" ixz="0" iyy="9.890414e-05" iyz="0" izz="0.0001321172"/>
+    </inertial>
+    <visual><origin xyz="0 0 -0.0225" rpy="0 0 0"/><geometry><cylinder radius="0.037" length="0.045"/></geometry><material name="shell"/></visual>
+  </link>
+
+  <joint name="wrist_3-flange" type="fixed">
+    <parent link="wrist_3_link"/>
+    <child link="flange"/>
+    <origin xyz="0 0 0" rpy="0 -1.5707963267948966 -1.5707963267948966"/>
+  </joint>
+  <link name="flange"/>
+
+  <joint name="flange-tool0" type="fixed">
+    <parent link="flange"/>
+    <child link="tool0"/>
+    <origin xyz="0 0 0" rpy="1.5707963267948966 0 1.5707963267948966"/>
+  </joint>
+  <link name="tool0"/>
+</robot>

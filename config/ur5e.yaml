@@ -1,0 +1,28 @@
+# Universal Robots UR5e on torque, which needs PolyScope 5.25.1 or 10.12.1. See also ur5e_position.
+description: models/ur5e.urdf
+gravity: firmware
+home: [0, -1.5708, 1.5708, -1.5708, -1.5708, 0]
+armature: 0.1  # not published: a low estimate, which errs toward calling gains unstable
+tool: {link: tool0}
+
+rates: {goal: 30, control: 500}
+state: {topic: joint_states, rate: 500}
+delay: 0.005  # the driver runs at 500 Hz
+
+drivers:
+  superdex_arm:
+    type: joint_trajectory_controller
+    interface: effort
+    joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
+    p: [1200, 1200, 600, 150, 150, 150]
+    d: [80, 80, 40, 8, 8, 8]
+
+controllers:
+  arm:
+    type: BASIC_JSC_PD
+    params:
+      kp: [1200, 1200, 600, 150, 150, 150]
+      kd: [80, 80, 40, 8, 8, 8]
+
+sim:
+  timestep: 0.002

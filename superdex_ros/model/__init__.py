@@ -1,0 +1,1 @@
+"""A robot description as joints, links and limits; poses, Jacobians, inertia and gravity."""

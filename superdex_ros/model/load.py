@@ -1,0 +1,67 @@
+"""Choosing the reader for a robot description."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from superdex_ros.errors import InputError, import_extra
+from superdex_ros.files import MEGABYTE, read_bytes
+from superdex_ros.model.bot_file import read_bot_file
+from superdex_ros.model.mjcf import read_mjcf
+from superdex_ros.model.prefab import MAX_MEGABYTES, BotPrefab
+from superdex_ros.model.urdf import parse_xml, read_urdf
+
+DESCRIPTION_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf", ".superdex_bot")
+
+
+def is_description(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in DESCRIPTION_SUFFIXES
+
+
+def is_mjcf(path: Path) -> bool:
+    return path.suffix.lower() != ".superdex_bot" and parse_xml(read_bytes(path, MAX_MEGABYTES)).tag == "mujoco"
+
+
+def load_bot_prefab_from_file(path: str | Path) -> BotPrefab:
+    """Read a URDF, xacro, MJCF or `.superdex_bot` file."""
+    path = Path(path)
+    with naming(str(path)):
+        if path.suffix.lower() == ".superdex_bot":
+            return read_bot_file(path)
+        root = parse_xml(read_bytes(path, MAX_MEGABYTES))
+        if root.tag == "mujoco":
+            return read_mjcf(path)
+        if path.suffix.lower() == ".xacro" or any("xacro" in element.tag for element in root.iter()):
+            root = parse_xml(_expand_xacro(path))
+        return read_urdf(root, path.resolve().parent)
+
+
+def load_bot_prefab_from_urdf_text(text: str, origin: str, prefix: str = "") -> BotPrefab:
+    """Read a published description. Names lose `prefix`, since a config is written without it."""
+    with naming(origin):
+        if len(text) > MAX_MEGABYTES * MEGABYTE:
+            raise InputError(f"the description is larger than the limit of {MAX_MEGABYTES} MB")
+        root = parse_xml(text)
+        for element in root.iter():
+            for attribute in element.attrib.keys() & {"name", "link", "joint"}:
+                element.set(attribute, element.attrib[attribute].removeprefix(prefix))
+        return read_urdf(root, Path())
+
+
+@contextmanager
+def naming(origin: str) -> Iterator[None]:
+    """Put the file's name in front of an error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if str(error).startswith(origin) else f"{origin}: {error}") from None
+
+
+def _expand_xacro(path: Path) -> str:
+    xacrodoc = import_extra("xacrodoc", "xacro")
+    try:
+        return str(xacrodoc.XacroDoc.from_file(path, resolve_packages=False).to_urdf_string())
+    except Exception as error:  # xacro evaluates expressions, so any type can come out
+        if "recursion" in str(error):
+            raise InputError("xacro found a cycle of includes or macros") from None
+        raise InputError(f"xacro failed: {' '.join(str(error).split())}") from None

@@ -1,0 +1,186 @@
+"""A description and a config put together: which joints are driven, and every limit as an array."""
+
+import copy
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from superdex_ros.arrays import Array, Indices, frozen
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.load import load_bot_prefab_from_file
+from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.settings.per_joint import expand
+from superdex_ros.settings.schema import PerJoint, Settings
+
+# How far past a position limit a joint may read before it is a fault: hard stops are soft, encoders are off.
+LIMIT_TOLERANCE = (0.02, 0.002)  # rad, m
+DEFAULT_VELOCITY_LIMIT = (2.0, 0.5)  # rad/s, m/s, where the description states none
+
+
+class Robot:
+    """Arrays have one entry for each DOF of the description, driven or not. Names carry no prefix."""
+
+    def __init__(self, settings: Settings, description: BotPrefab | None = None) -> None:
+        self.settings = settings
+        self.prefab = _adapted(description or _load(settings), settings)
+        self.joints = self.prefab.dof_joints
+        self.joint_names = [joint.name for joint in self.joints]
+        # This refuses what the rest of the package cannot handle, such as a floating base.
+        self._kinematics = Kinematics(self.prefab)
+        self._prismatic = np.array([joint.type == "Prismatic" for joint in self.joints])
+        self.driver_joints = self._share_out_joints()
+        self.driven_names = [name for names in self.driver_joints.values() for name in names]
+        self.driven = self.indices(self.driven_names)
+        self.on_effort, self.on_position = (self._on(interface) for interface in ("effort", "position"))
+        self._read_limits()
+        self.home = self._read_home()
+        armature = self.per_joint(settings.armature, "armature", [joint.armature for joint in self.joints])
+        for joint, inertia, position in zip(self.joints, armature.tolist(), self.home.tolist(), strict=True):
+            joint.armature, joint.default_position = inertia, position
+
+    @property
+    def size(self) -> int:
+        return len(self.joints)
+
+    def indices(self, names: Iterable[str], key: str = "") -> Indices:
+        names = list(names)
+        for name in names:
+            if name not in self.joint_names:
+                raise InputError(unknown("joint", name, self.joint_names), key)
+            if names.count(name) > 1:
+                raise InputError(f"joint {name!r} is named twice", key)
+        return np.array([self.joint_names.index(name) for name in names], dtype=np.intp)
+
+    def driven_indices(self, names: Iterable[str], key: str) -> Indices:
+        indices = self.indices(names, key)
+        if stray := self.names(np.setdiff1d(indices, self.driven)):
+            raise InputError(f"no driver has {', '.join(stray)}. Add them under 'drivers'", key)
+        if not len(indices):
+            raise InputError("name at least one joint", key)
+        return indices
+
+    def names(self, indices: Iterable[int]) -> list[str]:
+        return [self.joint_names[index] for index in indices]
+
+    def by_kind(self, values: tuple[float, float]) -> Array:
+        """The first value for each revolute joint, the second for each prismatic one."""
+        return np.where(self._prismatic, values[1], values[0])
+
+    def unit(self, joint: int) -> str:
+        return "m" if self._prismatic[joint] else "rad"
+
+    def per_joint(self, value: PerJoint | None, key: str, default: ArrayLike) -> Array:
+        """A setting for the driven joints. A list covers all of them, or the first driver's."""
+        result = np.array(np.broadcast_to(default, self.size), dtype=np.float64)
+        lists = (self.driven_names, next(iter(self.driver_joints.values())))
+        result[self.driven] = expand(value, self.driven_names, key, result[self.driven], lists)
+        return frozen(result)
+
+    def with_mimics(self, position: Array) -> Array:
+        position = position.copy()
+        for index, joint in enumerate(self.joints):
+            if joint.mimic:
+                leader = position[self.joint_names.index(joint.mimic.joint)]
+                position[index] = joint.mimic.multiplier * leader + joint.mimic.offset
+        return position
+
+    def fixed_frames(self) -> dict[str, TransformRT]:
+        """`root_from_frame` for the world and for each link that no joint moves."""
+        self._kinematics.set_state(self.home)
+        root_from_world = self._kinematics.world_from_root.inverse()
+        frames = {"world": root_from_world}
+        for link in self.prefab.links:
+            if not link.joint.num_dofs and (link.parent is None or link.parent in frames):
+                frames[link.name] = root_from_world * self._kinematics.world_from_link(link.name)
+        return frames | {self.prefab.links[0].name: TransformRT()}
+
+    def sample_poses(self, count: int) -> list[Array]:
+        """The home pose, then poses spread over the driven joints' ranges, the same on every call."""
+        low, high = np.maximum(self.lower, self.home - np.pi), np.minimum(self.upper, self.home + np.pi)
+        poses = np.tile(self.home, (count, 1))
+        poses[1:, self.driven] = np.random.default_rng(0).uniform(low, high, (count - 1, self.size))[:, self.driven]
+        return [self.with_mimics(pose) for pose in poses]
+
+    def _share_out_joints(self) -> dict[str, list[str]]:
+        drivers = self.settings.drivers
+        shares: dict[str, list[str]] = {}
+        named = [name for driver in drivers.values() for name in driver.joints or ()]
+        for name, driver in drivers.items():
+            key = f"drivers.{name}.joints"
+            taken = [joint for joints in shares.values() for joint in joints]
+            rest = [joint.name for joint in self.prefab.actuated_joints() if joint.name not in named + taken]
+            shares[name] = list(rest if driver.joints is None else driver.joints)
+            if not shares[name]:
+                raise InputError("this driver has no joint to move", key)
+            for joint in (self.joints[index] for index in self.indices(shares[name], key)):
+                if joint.name in taken:
+                    raise InputError(f"joint {joint.name!r} already belongs to another driver", key)
+                if joint.mimic:
+                    raise InputError(f"joint {joint.name!r} mimics {joint.mimic.joint!r}. Drive that one", key)
+        return shares
+
+    def _on(self, interface: str) -> Indices:
+        drivers = self.settings.drivers
+        chosen = (names for driver, names in self.driver_joints.items() if drivers[driver].interface == interface)
+        return self.indices(name for names in chosen for name in names)
+
+    def _read_limits(self) -> None:
+        """A config may tighten the description's limits, and supplies those that it lacks."""
+        limits, joints = self.settings.limits, self.joints
+        lower = np.array([-np.inf if joint.lower is None else joint.lower for joint in joints])
+        upper = np.array([np.inf if joint.upper is None else joint.upper for joint in joints])
+        velocity = np.array([joint.velocity_limit or np.inf for joint in joints])
+        effort = np.array([joint.effort_limit if joint.effort_limit > 0 else np.inf for joint in joints])
+        self.continuous = np.flatnonzero(np.isinf(lower) & np.isinf(upper) & ~self._prismatic)
+        self.lower = self.per_joint(limits.lower, "limits.lower", lower)
+        self.upper = self.per_joint(limits.upper, "limits.upper", upper)
+        usual = np.where(np.isinf(velocity), self.by_kind(DEFAULT_VELOCITY_LIMIT), velocity)
+        self.velocity_limit = self.per_joint(limits.velocity, "limits.velocity", usual)
+        self.effort_limit = self.per_joint(limits.effort, "limits.effort", effort)
+        self.effort_rate = self.per_joint(limits.effort_rate, "limits.effort_rate", np.inf)
+        for key, ours, theirs, sign in (
+            ("lower", self.lower, lower, -1),
+            ("upper", self.upper, upper, 1),
+            ("velocity", self.velocity_limit, velocity, 1),
+            ("effort", self.effort_limit, effort, 1),
+        ):
+            for index in np.flatnonzero(sign * ours > sign * theirs):
+                problem = f"{ours[index]:g} for {self.joint_names[index]} is past the description's {theirs[index]:g}"
+                raise InputError(f"{problem}. A config can only tighten a limit", f"limits.{key}")
+        if crossed := self.names(np.flatnonzero(self.lower > self.upper)):
+            raise InputError(f"the lower limit of {crossed[0]} is above its upper limit", "limits.lower")
+        if missing := self.names(self.on_effort[np.isinf(self.effort_limit[self.on_effort])]):
+            raise InputError(f"the description has no effort limit for {', '.join(missing)}. Give one", "limits.effort")
+
+    def _read_home(self) -> Array:
+        default = np.clip([joint.default_position for joint in self.joints], self.lower, self.upper)
+        home = self.per_joint(self.settings.home, "home", default)
+        for index in np.flatnonzero((home < self.lower) | (home > self.upper)):
+            raise InputError(self.describe_range(int(index), home[index]), "home")
+        return frozen(self.with_mimics(home))
+
+    def describe_range(self, joint: int, position: float) -> str:
+        limits = f"[{self.lower[joint]:g}, {self.upper[joint]:g}]"
+        return f"{position:.4g} {self.unit(joint)} is outside the limits of {self.joint_names[joint]}, {limits}"
+
+
+def _load(settings: Settings) -> BotPrefab:
+    if settings.description is None:
+        raise InputError("without a running robot this needs a file, not only description_topic", "description")
+    try:
+        return load_bot_prefab_from_file(settings.description)
+    except InputError as error:
+        raise InputError(str(error), "description") from None
+
+
+def _adapted(description: BotPrefab, settings: Settings) -> BotPrefab:
+    prefab = copy.deepcopy(description)
+    if settings.base_pose:
+        prefab.world_from_root = settings.base_pose
+    if settings.fix_base:
+        for joint in prefab.joints:
+            joint.type = "Hard" if joint.type == "Free" else joint.type
+    return prefab
