@@ -1,0 +1,134 @@
+"""The checks on a running robot, from what a node has seen of it."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from superdex_ros.drivers.base import Driver, Finding
+from superdex_ros.loop.control_loop import ControlLoop
+from superdex_ros.loop.records import Fault
+from superdex_ros.loop.state import NEVER, State, source_timeouts_ns
+from superdex_ros.model.robot import Robot
+
+MIN_RATE_SHARE = 0.8  # of the control rate, on an effort joint
+_SAMPLES = 1000
+
+
+@dataclass
+class DriverFacts:
+    """None is an answer that has not come."""
+
+    plugin: str | None = None
+    state: str | None = None
+    parameters: dict[str, Any] | None = None
+    listeners: int = 0  # nodes of its name that take its commands
+    rivals: list[str] = field(default_factory=list)  # other nodes that can publish them
+    mismatches: list[str] = field(default_factory=list)  # of QoS
+
+
+class StateLog:
+    """When state messages came, for each driver."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.names: tuple[str, ...] = ()  # in the latest message
+        self.problem = ""  # with the latest message that was dropped
+        self.dropped = 0
+        self.first_ns: int | None = None
+        self.arrivals = {name: deque[int](maxlen=_SAMPLES) for name in robot.driver_joints}
+
+    def rate(self, driver: str, now_ns: int, window_ns: int = 10**9) -> float:
+        """In Hz, over the last second or so. Silence since the last message counts."""
+        recent = [time for time in self.arrivals[driver] if now_ns - time <= window_ns]
+        return (len(recent) - 1) * 1e9 / max(now_ns - recent[0], 1) if len(recent) > 1 else 0.0
+
+    def typical_gap_ns(self, driver: str) -> int:
+        gaps = sorted(later - earlier for earlier, later in pairwise(self.arrivals[driver]))
+        return gaps[len(gaps) // 2] if gaps else 0
+
+
+def listening_time_ns(robot: Robot) -> int:
+    """Long enough to measure a rate, and for a driver to have timed out on whoever commanded it before us."""
+    return round(max(0.5, *(2 * driver.cmd_timeout for driver in robot.settings.drivers.values())) * 1e9)
+
+
+def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> list[Finding]:
+    robot = loop.robot
+    topic = robot.settings.state.topic
+    if log.first_ns is None:
+        problem = f"; the messages there are unusable: {log.problem}" if log.problem else ""
+        remedy = "Start the driver, and check state.topic, the namespace and ROS_DOMAIN_ID"
+        return [Finding("state", False, f"nothing has arrived on {topic}{problem}. {remedy}")]
+    if state.received_ns == NEVER and state.oldest < robot.size:
+        missing = robot.settings.prefix + robot.joint_names[state.oldest]
+        problem = f"{topic} has {', '.join(log.names)}, and no {missing}"
+        return [Finding("state joints", False, f"{problem}. Check 'prefix' and the config's joints")]
+    findings = [Finding("state joints", True, f"matched by name, from the order {', '.join(log.names)}")]
+    if now_ns - log.first_ns < listening_time_ns(robot):
+        return [*findings, Finding("state rate", False, "still being measured. Try again in a moment")]
+    findings += [_check_rate(robot, log, name, now_ns) for name in robot.driver_joints]
+    try:
+        loop.check_start(now_ns, state)
+    except Fault as fault:
+        remedy = "Check that the driver runs" if fault.kind == "stale" else "The arm cannot start from this state"
+        return [*findings, Finding("state", False, f"{fault.reason}. {remedy}")]
+    return [*findings, Finding("state", True, f"{(now_ns - state.received_ns) / 1e6:.1f} ms old, within the limits")]
+
+
+def _check_rate(robot: Robot, log: StateLog, driver: str, now_ns: int) -> Finding:
+    settings, subject = robot.settings, f"state rate for {driver}"
+    # From the median gap, so that one stall of a busy machine does not hide the publisher's rate.
+    rate = 1e9 / max(log.typical_gap_ns(driver), 1) if len(log.arrivals[driver]) > 2 else 0.0
+    timeout_ns = source_timeouts_ns(robot)[robot.indices(robot.driver_joints[driver])[0]]
+    paced = settings.drivers[driver].interface == "effort" or settings.trigger == "state"
+    needed = MIN_RATE_SHARE * settings.rates.control if paced else 2e9 / timeout_ns
+    if min(rate, 2 * log.rate(driver, now_ns)) < needed:
+        return Finding(
+            subject,
+            False,
+            f"{log.rate(driver, now_ns):.0f} Hz on {settings.state.topic}, where {needed:.0f} Hz is needed. A merged "
+            "topic is slow, and looks fresh even when the robot is dead: set state.topic to the broadcaster's own "
+            "(franka/joint_states on a Franka)",
+        )
+    if settings.trigger == "state" and log.rate(driver, now_ns) > 1.2 * settings.rates.control:
+        problem = f"{rate:.0f} Hz, but 'trigger: state' expects {settings.rates.control:g} Hz"
+        return Finding(subject, False, f"{problem}. Set rates.control and state.rate to it")
+    return Finding(subject, True, f"{log.rate(driver, now_ns):.0f} Hz on {settings.state.topic}")
+
+
+def check_driver(driver: Driver, facts: DriverFacts, manager: str, *, dry_run: bool) -> list[Finding]:
+    """A dry run sends nothing, so its driver need not be active, listening or free."""
+    name = driver.name
+    if facts.parameters is None:
+        remedy = "Load it with hardware.launch.py, and check the namespace"
+        return [Finding(name, False, f"no controller of this name answers. {remedy}")]
+    if facts.plugin in driver.plugins:
+        findings = [Finding(f"{name} type", True, str(facts.plugin))]
+    else:
+        problem = f"{manager} gives {facts.plugin or 'no answer'}, not {driver.plugins[0]}"
+        findings = [Finding(f"{name} type", False, f"{problem}. Check 'controller_manager' and the driver's type")]
+    findings += driver.preflight(facts.parameters)
+    if dry_run:
+        return findings
+    if facts.state == "active":
+        findings.append(Finding(f"{name} state", True, "active"))
+    else:
+        remedy = f"Activate it with: ros2 control switch_controllers --activate {name}"
+        findings.append(Finding(f"{name} state", False, f"{facts.state or 'not reported yet'}. {remedy}"))
+    return [*findings, check_command_topic(driver, facts)]
+
+
+def check_command_topic(driver: Driver, facts: DriverFacts) -> Finding:
+    if facts.rivals:
+        problem = f"{', '.join(facts.rivals)} can also publish on {driver.topic}. Stop it: an arm has one commander"
+    elif facts.mismatches:
+        problem = f"QoS mismatch: {'; '.join(facts.mismatches)}. Give that node the default QoS"
+    elif facts.listeners > 1:
+        problem = (
+            f"{facts.listeners} robots or simulators take {driver.topic}. Give each a namespace or a ROS_DOMAIN_ID"
+        )
+    elif not facts.listeners:
+        problem = f"it does not listen on {driver.topic}. Check that it is configured"
+    else:
+        return Finding(f"{driver.name} commands", True, f"nobody else publishes on {driver.topic}")
+    return Finding(f"{driver.name} commands", False, problem)

@@ -1,0 +1,103 @@
+"""The checks that need no running robot."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.checks.stability import POSES, Stability
+from superdex_ros.drivers.base import Driver, Finding
+from superdex_ros.drivers.trajectory import TrajectoryDriver
+from superdex_ros.loop.assembly import Assembly
+from superdex_ros.loop.records import Fault
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.robot import Robot
+
+_GRAVITY_POSES = 200
+
+
+class OfflineChecks:
+    """Has components of its own to try out, so that a running loop's are left alone."""
+
+    def __init__(self, robot: Robot, drivers: Sequence[Driver]) -> None:
+        self._robot, self._drivers = robot, drivers
+        self._assembly = Assembly(robot)
+        self._stability = Stability(robot, drivers, self._assembly)
+        self._poses = robot.sample_poses(POSES)
+
+    def run(self) -> list[Finding]:
+        settings, robot = self._robot.settings, self._robot
+        summary = ", ".join(
+            f"{len(one.joints)} joints on {one.settings.interface} by {one.name}" for one in self._drivers
+        )
+        rates = f"goals at {settings.rates.goal:g} Hz, control at {settings.rates.control:g} Hz"
+        findings = [Finding("config", True, f"{summary}; {rates}"), self._interfaces(), self._model(), self._gravity()]
+        if findings[2].passed or not len(robot.on_effort):
+            findings.append(self._judge(self._poses, advise=True))
+        return findings
+
+    def set_params(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+        self._assembly.set_params(changes)
+
+    def try_params(self, changes: Mapping[str, Mapping[str, Any]], pose: Array) -> Finding:
+        """Judge other gains at this pose alone, which is quick enough for between two control steps."""
+        gains = self._assembly.gains()
+        self._assembly.set_params(changes)
+        try:
+            return self._judge([pose], advise=False)
+        finally:
+            self._assembly.set_params({name: {key: gains[name][key] for key in changes[name]} for name in changes})
+
+    def _judge(self, poses: Sequence[Array], *, advise: bool) -> Finding:
+        try:
+            if not len(self._robot.on_effort):
+                self._assembly.hold_at(self._robot.home)
+                self._assembly.try_at(self._robot.home, np.zeros(self._robot.size))
+            return self._stability.judge(poses, advise=advise)
+        except Fault as fault:
+            return Finding("controllers", False, f"at rest on its target, {fault.reason}. Mend the component")
+
+    def _interfaces(self) -> Finding:
+        settings = self._robot.settings
+        for driver in self._drivers:
+            if reason := getattr(settings.unfit, driver.settings.interface):
+                return Finding("interfaces", False, f"{driver.name} is on {driver.settings.interface}: {reason}")
+        if len(self._robot.on_position) and settings.actions.parts and settings.actions.interpolation != "limited":
+            return Finding(
+                "interfaces",
+                False,
+                f"'{settings.actions.interpolation}' interpolation would send steps to a position servo, which is "
+                "only for simulation in lockstep. Use 'limited', or an effort driver with the policy's gains",
+            )
+        return Finding("interfaces", True, "every command is limited, and suits the arm")
+
+    def _model(self) -> Finding:
+        robot = self._robot
+        kinematics = Kinematics(robot.prefab)
+        kinematics.set_state(robot.home)
+        inertia = kinematics.mass_matrix().diagonal()
+        if empty := robot.names(joint for joint in robot.on_effort if inertia[joint] < 1e-9):
+            return Finding("model", False, f"{', '.join(empty)} moves no inertia. Add it to the description")
+        mass = sum(link.mass for link in robot.prefab.links)
+        return Finding("model", True, f"{robot.prefab.name}, {robot.size} DOFs, {mass:.1f} kg")
+
+    def _gravity(self) -> Finding:
+        robot = self._robot
+        if robot.settings.gravity == "firmware" or not len(robot.on_effort):
+            return Finding("gravity", True, "the arm holds itself up, and no controller adds gravity")
+        kinematics, worst = Kinematics(robot.prefab), np.zeros(robot.size)
+        for pose in robot.sample_poses(_GRAVITY_POSES):
+            kinematics.set_state(pose)
+            worst = np.maximum(worst, abs(kinematics.gravity()))
+        sags = [
+            (worst[joint] / p, joint, driver.key)
+            for driver in self._drivers
+            if isinstance(driver, TrajectoryDriver) and driver.on_effort
+            for joint, p in zip(robot.indices(driver.joints), driver.p, strict=True)
+        ]
+        (sag, joint, key), limit = max(sags), robot.settings.limits.sag
+        text = f"this loop owns it; after a stop {robot.joint_names[joint]} sags by up to {sag:.3f} {robot.unit(joint)}"
+        if sag > limit:
+            return Finding("gravity", False, f"{text}. Raise its {key}.p to {worst[joint] / limit * 1.01:.0f} or more")
+        return Finding("gravity", True, text)

@@ -1,0 +1,137 @@
+"""A config for a bare robot description, with gains that follow from its inertia and the control rate."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.checks.stability import POSES, Stability
+from superdex_ros.drivers import make_drivers
+from superdex_ros.errors import InputError
+from superdex_ros.loop.assembly import Assembly
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.load import is_description, load_bot_prefab_from_file, naming
+from superdex_ros.model.prefab import BotPrefab, Joint
+from superdex_ros.model.robot import Robot
+from superdex_ros.settings.load import Data, load_settings, merge, settings_from
+from superdex_ros.settings.schema import Settings
+
+DRIVER = "superdex_arm"
+_MAX_FREQUENCY = 50.0  # rad/s, of a joint whose neighbours are free
+_PHASE_LAG = 0.25  # rad that sampling and delay may cost at that frequency
+_GAIN_MARGIN = 1.5
+_INERTIA_POSES = 50
+_TOOL_NAMES = ("tool0", "tcp", "attachment_site", "grip_site", "end_effector_link", "ee_link", "flange")
+
+
+def load_robot(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """The settings for a profile's name, a YAML config or a robot description."""
+    if not is_description(source):
+        return load_settings(source, overrides)
+    return settings_from(suggest(Path(source), overrides or {}), {"": str(source)}, overrides)
+
+
+def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
+    """Of `overrides`, the rates, the delay and the base's mounting shape the result."""
+    prefab = load_bot_prefab_from_file(path)
+    joints = prefab.actuated_joints()
+    if not joints:
+        raise InputError(f"{path}: the description has no joint to drive")
+    names = [joint.name for joint in joints]
+    data: Data = {
+        "description": str(path.resolve()),
+        "gravity": "firmware",
+        "home": {joint.name: joint.clamped(round(joint.default_position, 4)) for joint in joints},
+        "armature": {joint.name: _armature(joint) for joint in joints if not joint.armature} or None,
+        "tool": {"link": _tool_link(prefab, joints)},
+        "drivers": {DRIVER: {"type": "joint_trajectory_controller", "interface": "position", "joints": names}},
+    }
+    data |= {key: overrides[key] for key in ("rates", "delay", "fix_base", "base_pose") if key in overrides}
+    with naming(str(path)):
+        robot = Robot(_settings(data, path), prefab)
+    free, locked, gravity = _survey(robot)
+    stated = robot.effort_limit[robot.driven]
+    acceleration = robot.by_kind((3.0, 1.0))[robot.driven]
+    friction = np.array([joint.friction for joint in joints])
+    effort = np.where(np.isinf(stated), 2 * (gravity + friction) + 5 * locked * acceleration, stated)
+    data["limits"] = {
+        "effort": {
+            name: _rounded(value) for name, value, limit in zip(names, effort, stated, strict=True) if np.isinf(limit)
+        }
+        or None
+    }
+    data["reference"] = {"acceleration": _by_name(names, np.minimum(acceleration, 0.3 * effort / locked))}
+    settings = robot.settings
+    frequency = min(_MAX_FREQUENCY, _PHASE_LAG / (settings.delay + 0.5 / settings.rates.control))
+    for _ in range(30):
+        # A joint is light while its neighbours give way, and heavy once they hold: stiff for the first,
+        # and damped for between the two.
+        kp = frequency**2 * free
+        kd = 1.6 * np.sqrt(kp * np.minimum(np.sqrt(free * locked), 2 * free))
+        if _is_stable(_with_gains(data, names, _GAIN_MARGIN * kp, _GAIN_MARGIN * kd), path, prefab):
+            return _with_gains(data, names, kp, kd)
+        frequency *= 0.8
+    raise InputError(f"{path}: no stable gains were found. Check the description's inertias")
+
+
+def _settings(data: Data, path: Path) -> Settings:
+    return settings_from(data, {"": str(path)})
+
+
+def _with_gains(data: Data, names: list[str], kp: Array, kd: Array) -> Data:
+    p, d = _by_name(names, kp), _by_name(names, kd)
+    controller = {"type": "BASIC_JSC_PD", "params": {"kp": p, "kd": d}}
+    result: Data = merge(
+        data, {"drivers": {DRIVER: {"interface": "effort", "p": p, "d": d}}, "controllers": {"arm": controller}}
+    )
+    return result
+
+
+def _is_stable(data: Data, path: Path, prefab: BotPrefab) -> bool:
+    robot = Robot(_settings(data, path), prefab)
+    stability = Stability(robot, make_drivers(robot.settings, robot.driver_joints), Assembly(robot))
+    return stability.judge(robot.sample_poses(POSES), advise=False).passed
+
+
+def _survey(robot: Robot) -> tuple[Array, Array, Array]:
+    """By driven joint: its least inertia with the others free, its most with them locked, and its most gravity."""
+    kinematics, driven = Kinematics(robot.prefab), robot.driven
+    free, locked, gravity = [], [], []
+    for pose in robot.sample_poses(_INERTIA_POSES):
+        kinematics.set_state(pose)
+        mass = kinematics.mass_matrix()[np.ix_(driven, driven)]
+        free.append(1 / np.linalg.inv(mass).diagonal())
+        locked.append(mass.diagonal())
+        gravity.append(abs(kinematics.gravity()[driven]))
+    return np.min(free, axis=0), np.max(locked, axis=0), np.max(gravity, axis=0)
+
+
+def _armature(joint: Joint) -> float:
+    """Most descriptions leave out the rotor, which is most of a wrist's inertia. An FR3's is 0.002 of its torque."""
+    by_strength = 0.002 * joint.effort_limit if joint.effort_limit > 0 else 0.02
+    return _rounded(max(min(by_strength, 0.2), joint.friction / 5, 1e-4))
+
+
+def _tool_link(prefab: BotPrefab, joints: list[Joint]) -> str:
+    """A link with one of the usual names, or else the end of the longest chain before it branches into fingers."""
+    actuated = {joint.name for joint in joints}
+    chains = {link.name: prefab.chain(link.name) for link in prefab.links}
+    depth = {name: sum(link.joint.name in actuated for link in chain) for name, chain in chains.items()}
+    moving = [name for name in chains if depth[name]]
+    for suffix in _TOOL_NAMES:
+        if named := [name for name in moving if name.endswith(suffix)]:
+            return named[0]
+    deepest = [chains[name] for name in moving if depth[name] == max(depth.values())]
+    tips = [chain for chain in deepest if not any(link.parent == chain[-1].name for link in prefab.links)]
+    shared = [links[0].name for links in zip(*tips, strict=False) if all(link is links[0] for link in links)]
+    return shared[-1] if depth[shared[-1]] else tips[0][-1].name
+
+
+def _by_name(names: list[str], values: Array) -> dict[str, float]:
+    return {name: _rounded(value) for name, value in zip(names, values, strict=True)}
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")

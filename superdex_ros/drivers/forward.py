@@ -1,0 +1,75 @@
+"""forward_command_controller: an array with no names, applied until the next one comes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.drivers.base import Driver, Finding, Setpoint, StandIn
+from superdex_ros.errors import InputError
+from superdex_ros.settings.schema import Settings
+
+
+class ForwardDriver(Driver):
+    plugins = (
+        "forward_command_controller/ForwardCommandController",
+        "position_controllers/JointGroupPositionController",
+        "effort_controllers/JointGroupEffortController",
+    )
+    topic_name = "commands"
+
+    def __init__(self, name: str, settings: Settings, joints: Sequence[str]) -> None:
+        super().__init__(name, settings, joints)
+        if self.on_effort and not self.settings.accept_latched_torque:
+            raise InputError(
+                "forward_command_controller has no timeout: if this process dies or hangs, the last torque stays "
+                "applied and the arm runs until it hits something. Use joint_trajectory_controller, which stops it, "
+                "or set 'accept_latched_torque: true' if something else will",
+                self.key,
+            )
+        if self.on_effort and settings.gravity == "loop":
+            raise InputError(
+                "this driver stops by sending zeros, and with 'gravity: loop' the arm would then fall. "
+                "Use joint_trajectory_controller",
+                self.key,
+            )
+
+    def encode(self, position: Array, velocity: Array, effort: Array) -> Setpoint:
+        return Setpoint(effort=effort) if self.on_effort else Setpoint(position)
+
+    def stop_setpoint(self) -> Setpoint | None:
+        return Setpoint(effort=np.zeros(len(self.joints))) if self.on_effort else None
+
+    def parameters(self) -> dict[str, Any]:
+        return {"joints": self.wire_names, "interface_name": self.settings.interface}
+
+    def parameter_requests(self) -> list[list[str]]:
+        return [list(self.parameters())]
+
+    def preflight(self, actual: Mapping[str, Any]) -> list[Finding]:
+        # The message has no names, so the order has to be the same.
+        return [self._compare("joints", actual, ["joints"]), self._compare("interface", actual, ["interface_name"])]
+
+    def stand_in(self) -> StandIn:
+        return SimulatedForwardController(on_effort=self.on_effort)
+
+
+class SimulatedForwardController(StandIn):
+    def __init__(self, *, on_effort: bool) -> None:
+        self._on_effort = on_effort
+
+    def reset(self, position: Array) -> None:
+        self._values = np.zeros(len(position)) if self._on_effort else position.copy()
+
+    def check(self, setpoint: Setpoint) -> None:
+        if (setpoint.effort if self._on_effort else setpoint.position) is None:
+            raise InputError("the command is empty")
+
+    def receive(self, now_ns: int, setpoint: Setpoint) -> None:
+        values = setpoint.effort if self._on_effort else setpoint.position
+        assert values is not None
+        self._values = values
+
+    def output(self, now_ns: int, position: Array, velocity: Array) -> Array:
+        return self._values

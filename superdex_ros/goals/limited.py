@@ -1,0 +1,81 @@
+"""Moving toward an aim as fast as velocity and acceleration limits allow, one period at a time."""
+
+import math
+
+import numpy as np
+
+from superdex_ros.arrays import Array, clamp
+from superdex_ros.model.transform import ZERO
+from superdex_ros.settings.schema import Vector
+
+_FAR = 1e9  # stands in for an unlimited joint's limit
+
+
+class LimitedJoints:
+    """A joint position that obeys velocity and acceleration limits, and can always stop before a position limit."""
+
+    def __init__(self, lower: Array, upper: Array, velocity: Array, acceleration: Array, dt: float) -> None:
+        self._lower, self._upper = np.maximum(lower, -_FAR), np.minimum(upper, _FAR)
+        # Velocities are kept as the distance covered in one period.
+        self._max_step, self._max_change, self._dt = velocity * dt, acceleration * dt * dt, dt
+        self.jump(np.zeros(len(lower)))
+
+    def jump(self, position: Array) -> None:
+        """Be there at once, at rest."""
+        self.position = position
+        self.step: Array = np.zeros(len(position))
+
+    @property
+    def velocity(self) -> Array:
+        return self.step / self._dt
+
+    def within_limits(self, aim: Array) -> Array:
+        """A joint that starts just past a limit may stay there, and go no further."""
+        return clamp(aim, np.minimum(self._lower, self.position), np.maximum(self._upper, self.position))
+
+    def approach(self, aim: Array) -> None:
+        """Toward an aim that is at rest and within the limits, without overshoot."""
+        error = aim - self.position
+        self._take(np.copysign(np.minimum(self._braking_step(abs(error)), self._max_step), error))
+
+    def follow(self, aim: Array, aim_step: Array) -> None:
+        """After an aim that moved by `aim_step` in this period, without lagging behind it."""
+        error = aim - aim_step - self.position
+        wanted = aim_step + np.copysign(self._braking_step(np.minimum(abs(error), _FAR)), error)
+        up = np.minimum(self._braking_step(np.maximum(self._upper - self.position, 0.0)), self._max_step)
+        down = np.minimum(self._braking_step(np.maximum(self.position - self._lower, 0.0)), self._max_step)
+        self._take(clamp(wanted, -down, up))
+
+    def _braking_step(self, distance: Array) -> Array:
+        """The longest step after which full braking ends exactly at `distance`.
+
+        In units of the largest change, a step of m + f (m whole, 0 <= f < 1) and the braking steps
+        after it cover m (m + 1) / 2 + (m + 1) f.
+        """
+        count = np.floor(np.sqrt(2.0 * distance / self._max_change + 0.25) + 0.5)  # m + 1
+        step: Array = distance / count + (count - 1.0) * (0.5 * self._max_change)
+        return step
+
+    def _take(self, wanted: Array) -> None:
+        self.step = clamp(wanted, self.step - self._max_change, self.step + self._max_change)
+        self.position = self.position + self.step
+        self.position.setflags(write=False)
+
+
+class LimitedVector:
+    """The same law along a straight line in space, for a translation or a rotation vector."""
+
+    def __init__(self, velocity: float, acceleration: float, dt: float) -> None:
+        self._max_step, self._max_change = velocity * dt, acceleration * dt * dt
+        self.step = ZERO
+
+    def approach(self, error: Vector) -> Vector:
+        """The step to take now, given what is left of the way."""
+        distance, (x, y, z), limit = math.hypot(*error), self.step, self._max_change
+        count = math.floor(math.sqrt(2 * distance / limit + 0.25) + 0.5)
+        share = min(distance / count + (count - 1) * limit / 2, self._max_step) / distance if distance else 0.0
+        dx, dy, dz = error[0] * share - x, error[1] * share - y, error[2] * share - z
+        change = math.hypot(dx, dy, dz)
+        share = limit / change if change > limit else 1.0
+        self.step = (x + dx * share, y + dy * share, z + dz * share)
+        return self.step

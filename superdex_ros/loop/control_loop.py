@@ -1,0 +1,298 @@
+"""`ControlLoop`: time and state come in as arguments, and commands come out."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError, Refused
+from superdex_ros.goals.goal import Action, Goal, Input
+from superdex_ros.goals.maker import BadTarget, GoalMaker
+from superdex_ros.goals.parts import Measured
+from superdex_ros.goals.reference import Reference
+from superdex_ros.loop.assembly import Assembly
+from superdex_ros.loop.guard import StateGuard
+from superdex_ros.loop.limiter import Limiter
+from superdex_ros.loop.records import ArrivalRecord, EventRecord, Fault, GoalRecord, Record, StepRecord
+from superdex_ros.loop.state import NEVER, State, unwrapped
+from superdex_ros.loop.wiring import check_wiring, tracking_guard
+from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.model.robot import Robot
+from superdex_ros.settings.schema import Settings, blaming
+
+MAX_PENDING = 100  # inputs between two goal steps
+
+
+def build(settings: Settings, description: BotPrefab | None = None) -> "ControlLoop":
+    """Make the loop for any host. `description` takes the place of the config's file."""
+    with blaming(settings.origins):
+        return ControlLoop(Robot(settings, description))
+
+
+class ControlLoop:
+    """Three events stay distinct: an input arrives (`submit`), the goal is updated (`update_goal`),
+    and the controllers run (`step`). Times are integer nanoseconds on any clock that never goes back.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        settings = robot.settings
+        self.robot = robot
+        self.assembly = assembly = Assembly(robot)
+        self.takes_pose = bool(len(assembly.joints_reading("root_from_target_ee")))
+        self._maker = GoalMaker(robot, assembly.tool, assembly.arm)
+        self.layout = self._maker.layout
+        check_wiring(robot, assembly, self.layout)
+        self.reference = Reference(robot, assembly.tool, assembly.arm, takes_pose=self.takes_pose)
+        self._guard = StateGuard(robot)
+        self.tracking = tracking_guard(robot, assembly, self.layout)
+        self._limiter = Limiter(robot, assembly.controllers)
+        timeouts = [driver.cmd_timeout for driver in settings.drivers.values()]
+        self._max_gap_ns, self._quiet_ns = round(min(timeouts) / 2 * 1e9), round(max(timeouts) * 2 * 1e9)
+        self._action_timeout_ns = round((settings.actions.timeout or max(3 / settings.rates.goal, 0.1)) * 1e9)
+        self._is_plain = not len(robot.continuous) and not settings.state.velocity_from
+        self._watches_tool = self.takes_pose or settings.limits.workspace is not None
+
+        self.observers: list[Callable[[Record], None]] = []  # each is given every record
+        self.phase: Literal["idle", "starting", "running"] = "idle"
+        self.fault: Fault | None = None
+        self.goal: Goal = self._maker.at_rest(robot.home)
+        self.arrivals = self.refusals = self.goal_steps = self.control_steps = 0
+        self.last_refusal = ""
+        self._index = self._pass_index = self.steps_since_start = self._goal_id = 0
+        self._pending: list[tuple[int, Input]] = []
+        self._commanded_ns = NEVER
+        self._expires_ns: int | None = None
+        self._position = robot.home  # unwrapped
+
+    # Starting and stopping
+
+    def activate(self, now_ns: int) -> None:
+        """Start from the measured pose at the next goal or control step.
+
+        A message that reaches a trajectory controller just as it times out can crash the controller
+        manager, so the start waits until the last command is twice the timeout old.
+        """
+        if self.fault:
+            raise Refused(f"a fault is latched: {self.fault.reason}. Reset it first")
+        self.phase, self._pending = "starting", []
+        self._event(now_ns, "activate")
+
+    def stop(self, now_ns: int, fault: Fault | None = None) -> None:
+        """Stop commanding, and latch `fault` unless one already is. Runs no component's code."""
+        self.phase, self.fault = "idle", self.fault or fault
+        self._event(now_ns, "stop", **({"fault": fault.kind, "reason": fault.reason} if fault else {}))
+
+    def clear_fault(self, now_ns: int) -> None:
+        self.fault = None
+        self._event(now_ns, "clear_fault")
+
+    def restart(self, now_ns: int) -> None:
+        """A simulation was reset: its clock starts again, and so does a loop that was running."""
+        self._commanded_ns = NEVER
+        if self.phase == "running":
+            self.phase, self._pending = "starting", []
+        self._event(now_ns, "restart")
+
+    def check_start(self, now_ns: int, state: State) -> None:
+        """Raise the `Fault` that starting from this state would latch."""
+        self._guard.check_fresh(now_ns, state)
+        at_rest = np.zeros(self.robot.size)
+        velocity = at_rest if self.robot.settings.state.velocity_from else state.motion[1]
+        self._guard.check_motion(np.array([state.motion[0], velocity]))
+        if pose := self._maker.at_rest(state.motion[0]).pose:
+            self._guard.check_workspace(pose)
+
+    def check_gap(self, now_ns: int, since_ns: int) -> None:
+        """Raise a `Fault` if a command sent now would follow one at `since_ns` too late."""
+        if since_ns != NEVER and not 0 <= now_ns - since_ns < self._max_gap_ns:
+            gap, limit = (now_ns - since_ns) / 1e6, self._max_gap_ns / 1e6
+            raise Fault("gap", f"{gap:.0f} ms passed between two commands; the limit is {limit:.0f} ms")
+
+    def set_params(self, now_ns: int, changes: Mapping[str, Mapping[str, Any]]) -> None:
+        """Change gains, by controller and param. Either all the changes apply, or none does."""
+        self.assembly.set_params(changes)
+        self._event(now_ns, "set_params", changes=changes)
+
+    # The three events
+
+    def submit(self, now_ns: int, sent: Input) -> ArrivalRecord:
+        """Queue an action or a goal for the next goal step. A bad one is counted, and changes nothing."""
+        self.arrivals += 1
+        record = ArrivalRecord(self._index, now_ns, self.arrivals, sent)
+        try:
+            self._maker.check(sent)
+        except InputError as error:
+            record.cause, record.refusal = "target" if isinstance(error, BadTarget) else "malformed", str(error)
+        else:
+            if self.phase == "idle":
+                record.cause = "inactive"
+                record.refusal = f"the loop is stopped: {self.fault.reason}" if self.fault else "the loop is not active"
+            elif len(self._pending) >= MAX_PENDING:
+                record.cause = "flood"
+                record.refusal = f"more than the limit of {MAX_PENDING} inputs arrived within one goal period"
+        if record.refusal:
+            self._count_refusal(record.refusal)
+        else:
+            self._pending.append((self.arrivals, sent))
+        self._emit(record)
+        return record
+
+    def update_goal(self, now_ns: int, state: State) -> GoalRecord:
+        """Apply each queued input once, in the order of arrival."""
+        record = GoalRecord(self._index, now_ns, state, self.goal)
+        if not self._is_due(now_ns):
+            return record
+        findings: list[tuple[int, str]] = []
+        fault = None
+        try:
+            self._prepare(now_ns, state)
+            self.goal_steps += 1
+            self._pass_index = 0
+            if self._pending:
+                self._apply_pending(record, findings)
+        except Fault as raised:
+            fault = raised
+        record.goal, record.id = self.goal, self._goal_id
+        self._emit(record)
+        for number, reason in findings:
+            self._event(now_ns, "goal_refused", id=number, reason=reason)
+        if fault:
+            self._latch(now_ns, fault)
+        return record
+
+    def step(self, now_ns: int, state: State) -> StepRecord:
+        """Run the controllers once. The record's command is None unless the loop is running."""
+        record = StepRecord(self._index, now_ns, state, self._pass_index)
+        if not self._is_due(now_ns):
+            return record
+        try:
+            self._prepare(now_ns, state)
+            self._control(record)
+        except Fault as fault:
+            self._emit(record)
+            self._latch(now_ns, fault)
+        else:
+            self._emit(record)
+        return record
+
+    def _is_due(self, now_ns: int) -> bool:
+        return self.phase == "running" or (self.phase == "starting" and now_ns - self._commanded_ns >= self._quiet_ns)
+
+    def _prepare(self, now_ns: int, state: State) -> None:
+        if self.phase == "starting":
+            self._start(now_ns, state)
+        # The gap comes first: after a stall the state is stale too, but the stall is the cause.
+        self.check_gap(now_ns, self._commanded_ns)
+        self._guard.check_fresh(now_ns, state)
+
+    def _start(self, now_ns: int, state: State) -> None:
+        self.check_start(now_ns, state)
+        position, tick = state.motion[0], self.assembly.tick
+        self.assembly.reset()
+        self._guard.reset()
+        self.tracking.reset()
+        self.goal = self._maker.at_rest(position)
+        self.reference.reset(self.goal)
+        self._set_goal(self.goal, position)
+        self.assembly.hold_at(position)
+        owed = tick.gravity_effort if self.robot.settings.gravity == "loop" else np.zeros(len(position))
+        self._limiter.reset(position, owed)
+        self.phase, self._position, self._commanded_ns, self._expires_ns = "running", position, NEVER, None
+        self.steps_since_start = self._goal_id = 0
+
+    def _apply_pending(self, record: GoalRecord, refused: list[tuple[int, str]]) -> None:
+        pending, self._pending = self._pending, []
+        position, tick = unwrapped(record.state.motion[0], self._position, self.robot.continuous), self.assembly.tick
+        self._guard.check_motion(np.array([position, self.goal.velocity * 0.0]))
+        tick.set_state(position, tick.dof_velocities)
+        measured = Measured(position, tick.root_from_ee)
+        for number, sent in pending:
+            try:
+                goal = self._maker.next_goal(sent, self.goal, measured, self.reference.position)
+            except InputError as error:
+                refused.append((number, self._count_refusal(str(error))))
+                continue
+            self._set_goal(goal, position)
+            record.was_set, self._goal_id = True, number
+            record.action = sent.values if isinstance(sent, Action) else record.action
+            expires = isinstance(sent, Action) and self.layout.keeps_moving
+            self._expires_ns = record.now_ns + self._action_timeout_ns if expires else None
+
+    def _set_goal(self, goal: Goal, position: Array) -> None:
+        tick = self.assembly.tick
+        self.goal = goal
+        self.reference.set_goal(goal, position)
+        tick.target_effort, tick.target_joint_gains, tick.target_task_gains = (
+            goal.effort,
+            goal.joint_gains,
+            goal.task_gains,
+        )
+        tick.pose_leads = goal.pose_leads
+        tick.target_dt = 0.0 if goal.interpolation == "hold" and not self.layout.is_all_velocity else tick.dt
+
+    def _expire_action(self, position: Array) -> None:
+        """A velocity or an effort would go on moving the arm after its policy has died."""
+        self._expires_ns = None
+        if any(part.settings.type == "joint_effort" for part in self.layout.parts.values()):
+            raise Fault("actions", f"no effort action has come for {self._action_timeout_ns / 1e6:.0f} ms")
+        goal = dataclasses.replace(self.goal.draft(), velocity_joints=self.goal.velocity_joints)
+        if (joints := self.goal.live_joints) is not None:
+            goal.position[joints] = self.reference.position[joints]
+        self._set_goal(goal.seal(), position)
+
+    def _control(self, record: StepRecord) -> None:
+        now_ns, state, assembly, reference = record.now_ns, record.state, self.assembly, self.reference
+        tick, motion = assembly.tick, state.motion
+        reported = position = motion[0]
+        if self._is_plain:
+            self._guard.check_motion(motion)
+            velocity = assembly.sense(position, motion[1], state.wrenches)
+        else:
+            position = self._position = unwrapped(reported, self._position, self.robot.continuous)
+            estimated = self.robot.settings.state.velocity_from
+            self._guard.check_motion(np.array([position, np.zeros(len(position)) if estimated else motion[1]]))
+            velocity = assembly.sense(position, motion[1], state.wrenches)
+            self._guard.check_motion(np.array([position, velocity]))
+        record.position, record.velocity = position, velocity
+        self._guard.check_alive(now_ns, motion)
+        if self._watches_tool:
+            record.tool_pose = tick.root_from_ee
+            self._guard.check_workspace(record.tool_pose)
+
+        if self._expires_ns is not None and now_ns >= self._expires_ns:
+            self._expire_action(position)
+        reference.advance(position)
+        record.reference_position = tick.target_pose = reference.position
+        record.reference_velocity = tick.target_velocity = reference.velocity
+        record.reference_pose = pose = reference.pose
+        if pose is not None:
+            tick.set_target_ee(pose)
+        tick.time = self.steps_since_start * tick.dt
+
+        record.outputs, record.actuated = assembly.compute()
+        aim = self._limiter.aim(reference)
+        if not self.robot.settings.dry_run:  # in a dry run the arm is not meant to follow
+            self.tracking.check(now_ns, position, aim[0], record.tool_pose if self.takes_pose else None, pose)
+        record.command = self._limiter.command(record.actuated, aim, reported, velocity)
+        self._commanded_ns = now_ns
+        self.control_steps += 1
+        self.steps_since_start += 1
+        self._pass_index += 1
+
+    def _latch(self, now_ns: int, fault: Fault) -> None:
+        self.phase, self.fault = "idle", fault.with_traceback(None)
+        self._event(now_ns, "fault", fault=fault.kind, reason=fault.reason)
+
+    def _count_refusal(self, reason: str) -> str:
+        self.refusals, self.last_refusal = self.refusals + 1, reason
+        return reason
+
+    def _event(self, now_ns: int, kind: Any, **detail: Any) -> None:
+        self._emit(EventRecord(self._index, now_ns, kind, detail))
+
+    def _emit(self, record: Record) -> None:
+        self._index += 1
+        for observe in self.observers:
+            observe(record)

@@ -1,0 +1,55 @@
+"""Whether the parts of a config fit together, and what follows from how they do."""
+
+import numpy as np
+
+from superdex_ros.arrays import Indices
+from superdex_ros.errors import InputError
+from superdex_ros.goals.parts import ActionLayout, GripperPart, PosePart
+from superdex_ros.loop.assembly import Assembly
+from superdex_ros.loop.guard import DEFAULT_TRACKING_ERROR, TrackingGuard
+from superdex_ros.model.robot import Robot
+
+_POSITION_FIELDS = ("target_pose", "pose_dofs")
+# The fields of the tick through which each type of part reaches a controller.
+_REACHES = {
+    "joint_velocity": ("target_velocity", *_POSITION_FIELDS),
+    "joint_effort": ("target_effort",),
+}
+
+
+def check_wiring(robot: Robot, assembly: Assembly, layout: ActionLayout) -> None:
+    """Refuse a config in which something would be accepted and then silently have no effect."""
+    settings = robot.settings
+    if settings.limits.workspace and not assembly.tool:
+        raise InputError("a workspace bounds the tool, so it needs tool.link", "limits.workspace")
+    for name, driver in settings.drivers.items():
+        if driver.cmd_timeout * settings.rates.control < 4:
+            raise InputError(
+                f"{driver.cmd_timeout:g} s is under four periods at {settings.rates.control:g} Hz, so one late "
+                "step would be a fault. Raise it, or raise the control rate",
+                f"drivers.{name}.cmd_timeout",
+            )
+    for name, part in layout.parts.items():
+        key, kind = f"actions.parts.{name}", part.settings.type
+        if isinstance(part, PosePart) and not assembly.tool:
+            raise InputError("a pose action needs tool.link", key)
+        fields = _REACHES.get(kind, (*_POSITION_FIELDS, "root_from_target_ee"))
+        served = [*assembly.joints_reading(*fields), *(() if kind == "joint_effort" else robot.on_position)]
+        joints = assembly.arm if isinstance(part, PosePart) else part.joints
+        if deaf := robot.names(joint for joint in joints if joint not in served):
+            raise InputError(f"no controller of {deaf[0]} reads {fields[0]}, so this part would do nothing", key)
+        gains = "target_task_gains" if isinstance(part, PosePart) else "target_joint_gains"
+        if part.settings.impedance and not np.array_equal(np.sort(joints), assembly.joints_reading(gains)):
+            raise InputError(f"exactly this part's joints need a controller that reads {gains}", f"{key}.impedance")
+
+
+def tracking_guard(robot: Robot, assembly: Assembly, layout: ActionLayout) -> TrackingGuard:
+    """Joints are held to their reference where something follows it, and it is more than a posture."""
+    tracked: Indices = np.union1d(assembly.joints_reading(*_POSITION_FIELDS), robot.on_position)
+    if len(assembly.joints_reading("root_from_target_ee")):
+        tracked = np.setdiff1d(tracked, assembly.arm)
+    allowed = robot.by_kind(DEFAULT_TRACKING_ERROR)
+    for part in layout.parts.values():
+        if isinstance(part, GripperPart):
+            allowed[part.joints] = 1.1 * abs(part.travel)  # a hand that holds something is meant to fall short
+    return TrackingGuard(robot, tracked, allowed)
