@@ -1,0 +1,1 @@
+"""A learned policy: its observations, and inference with ONNX Runtime."""

@@ -1,0 +1,121 @@
+"""Things that go wrong between a controller and its arm, seeded and in simulated time."""
+
+from collections import deque
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError
+from superdex_ros.model.robot import Robot
+from superdex_ros.settings.schema import FaultSettings, Vector
+
+T = TypeVar("T")
+
+
+class Report(NamedTuple):
+    """One message of the joint state broadcaster, with the wrenches read at the same time."""
+
+    names: tuple[str, ...]
+    position: Array
+    velocity: Array
+    effort: Array
+    wrenches: Array
+
+
+class Wire(Generic[T]):
+    """Messages on their way. As in DDS, a late one holds up those behind it."""
+
+    def __init__(self) -> None:
+        self._queue: deque[tuple[int, T]] = deque()
+
+    def send(self, due_ns: int, message: T) -> None:
+        self._queue.append((due_ns, message))
+
+    def receive(self, now_ns: int) -> T | None:
+        """The newest that has arrived, as a subscription of depth one keeps."""
+        newest = None
+        while self._queue and self._queue[0][0] <= now_ns:
+            newest = self._queue.popleft()[1]
+        return newest
+
+
+class Faults:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self.reset(np.random.default_rng(0), 0.0)
+
+    def add(self, fault: FaultSettings, key: str) -> None:
+        self._robot.indices(fault.joints or (), f"{key}.joints")
+        if fault.kind in ("push", "payload"):
+            self._robot.prefab.link(self._link(fault, key), f"{key}.link")
+        self._faults.append(fault)
+
+    def reset(self, random: np.random.Generator, command_delay: float) -> None:
+        self._random, self._command_delay = random, command_delay
+        self._last: Report | None = None
+        self._faults: list[FaultSettings] = []
+        for index, fault in enumerate(self._robot.settings.sim.faults):
+            self.add(fault, f"sim.faults.{index}")
+
+    def active(self, kind: str, now_ns: int) -> list[FaultSettings]:
+        return [
+            one
+            for one in self._faults
+            if one.kind == kind and 0 <= now_ns - round(one.start * 1e9) < one.duration * 1e9
+        ]
+
+    def due_ns(self, direction: str, now_ns: int) -> int | None:
+        """When a "state" or "command" message sent now arrives. None if it is lost."""
+        delay = self._command_delay if direction == "command" else 0.0
+        if self._faults:
+            if any(self._random.random() < (one.size or 0) for one in self.active(f"{direction}_loss", now_ns)):
+                return None
+            delay += sum(one.size or 0 for one in self.active(f"{direction}_delay", now_ns))
+            delay += sum(self._random.uniform(0, one.size or 0) for one in self.active(f"{direction}_jitter", now_ns))
+        return now_ns + round(delay * 1e9)
+
+    def encoder_error(self, now_ns: int) -> Array:
+        error = np.zeros(self._robot.size)
+        for fault in self.active("encoder_bias", now_ns):
+            error += self._chosen(fault) * (fault.size or 0)
+        for fault in self.active("encoder_noise", now_ns):
+            error += self._chosen(fault) * self._random.normal(0, fault.size or 0, len(error))
+        return error
+
+    def corrupt(self, now_ns: int, report: Report) -> Report:
+        """`report` is in the robot's order of joints; the result is in the broadcaster's."""
+        if self._last is not None and self.active("frozen_state", now_ns):
+            report = self._last
+        self._last = report
+        fields = {"position": report.position, "velocity": report.velocity, "effort": report.effort}
+        for name in fields:
+            for fault in self.active(f"nan_{name}", now_ns):
+                fields[name] = np.where(self._chosen(fault), np.nan, fields[name])
+        shuffled = self.active("shuffled_joints", now_ns)
+        order = self._random.permutation(len(report.names)) if shuffled else np.argsort(report.names)
+        names = tuple(report.names[index] for index in order)
+        return Report(
+            names, fields["position"][order], fields["velocity"][order], fields["effort"][order], report.wrenches
+        )
+
+    def loads(self, now_ns: int) -> tuple[dict[str, Vector], dict[str, float]]:
+        """Pushes and payloads, by link."""
+        pushes: dict[str, Vector] = {}
+        payloads: dict[str, float] = {}
+        for fault in self.active("push", now_ns):
+            link = self._link(fault)
+            x, y, z = np.add(pushes.get(link, 0.0), fault.force or 0.0).tolist()
+            pushes[link] = (x, y, z)
+        for fault in self.active("payload", now_ns):
+            payloads[self._link(fault)] = payloads.get(self._link(fault), 0.0) + (fault.size or 0)
+        return pushes, payloads
+
+    def _chosen(self, fault: FaultSettings) -> Array:
+        return np.isin(self._robot.joint_names, fault.joints or self._robot.joint_names).astype(np.float64)
+
+    def _link(self, fault: FaultSettings, key: str = "") -> str:
+        tool = self._robot.settings.tool
+        if not (link := fault.link or (tool.link if tool else None)):
+            raise InputError("name the link, since the config has no tool", f"{key}.link")
+        return link

@@ -1,0 +1,207 @@
+"""The arm itself, in MuJoCo: efforts and servo targets in, motion out."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from superdex_ros.arrays import Array, clamp, selector
+from superdex_ros.model.load import is_mjcf
+from superdex_ros.model.mjcf import compile_spec, joints_of_actuator, load_spec
+from superdex_ros.model.robot import Robot
+from superdex_ros.model.spec import body_name, parent_from_link
+from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
+from superdex_ros.settings.schema import Vector
+from superdex_ros.sim.world import add_servo, build_world, usual_servo_gains
+
+# MuJoCo would otherwise write its warnings to a file in the working directory.
+mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
+
+Mount = tuple[str | None, TransformRT]  # a link, or None for the world, and a pose on it
+
+
+class Plant:
+    """Arrays have an entry for each of the robot's DOFs. An MJCF keeps its scene, contacts and options."""
+
+    def __init__(
+        self, robot: Robot, timestep: float, wrenches: Mapping[str, Mount], cameras: Mapping[str, Mount]
+    ) -> None:
+        self._robot = robot
+        file = Path(robot.settings.description or "")
+        self._from_mjcf = file.is_file() and is_mjcf(file)
+        self._spec = spec = self._load_mjcf(file) if self._from_mjcf else build_world(robot.prefab)
+        spec.option.timestep = timestep
+        # A diverged simulation must show as NaN, which the loop reports, and not start again unnoticed.
+        spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
+        bodies = [name for name in map(self._body_name, robot.prefab.link_names) if spec.body(name) and name != "world"]
+        for name in bodies:
+            spec.body(name).gravcomp = float(robot.settings.gravity == "firmware")
+        for name, mount in wrenches.items():
+            self._add_wrench_sensor(name, mount)
+        for name, mount in cameras.items():
+            body, pose = self._on_body(*mount)
+            body.add_camera(name=f"{name}/camera", pos=pose.p, quat=wxyz(pose.q))
+        servos = self._choose_servos()
+        self.model = model = compile_spec(spec)
+        self.data = mujoco.MjData(model)
+        self._bodies = np.array([model.body(name).id for name in bodies])
+        self._qpos = selector(np.array([model.joint(name).qposadr[0] for name in robot.joint_names]))
+        self._dofs = selector(np.array([model.joint(name).dofadr[0] for name in robot.joint_names]))
+        self._servo_joints = np.array(list(servos), dtype=np.intp)
+        self._servos = np.array([model.actuator(name).id for name in servos.values()], dtype=np.intp)
+        self._gear = model.actuator_gear[self._servos, 0]
+        self._wrenches = [model.sensor(f"{name}/force").adr[0] for name in wrenches]
+        self._switch_off_other_actuators()
+        self._place_base()
+        self._max_effort = np.where(np.isin(np.arange(robot.size), robot.on_effort), robot.effort_limit, 0.0)
+        self._max_change = robot.effort_rate * timestep
+        self._nominal = (
+            model.body_mass.copy(),
+            model.body_inertia.copy(),
+            model.dof_frictionloss.copy(),
+            model.dof_damping.copy(),
+        )
+        self.reset(np.ones(model.nbody), np.ones(model.nv))
+
+    @property
+    def position(self) -> Array:
+        return np.array(self.data.qpos[self._qpos])
+
+    @property
+    def velocity(self) -> Array:
+        return np.array(self.data.qvel[self._dofs])
+
+    @property
+    def effort(self) -> Array:
+        """What the motors deliver, without what the firmware adds for gravity."""
+        return np.array((self.data.qfrc_applied + self.data.qfrc_actuator)[self._dofs])
+
+    @property
+    def wrenches(self) -> Array:
+        """MuJoCo measures what a link's parent exerts on it; a wrist sensor reports the reaction."""
+        return -np.array([self.data.sensordata[start : start + 6] for start in self._wrenches]).reshape(-1, 6)
+
+    def reset(self, mass_scale: Array, friction_scale: Array) -> None:
+        """To the home pose, at rest. The scales are for each MuJoCo body and DOF; only the robot's are used."""
+        model, data = self.model, self.data
+        mass, inertia, friction, damping = self._nominal
+        self._mass = mass.copy()
+        self._mass[self._bodies] *= mass_scale[self._bodies]
+        model.body_inertia[self._bodies] = (inertia * mass_scale[:, None])[self._bodies]
+        model.dof_frictionloss[self._dofs] = (friction * friction_scale)[self._dofs]
+        model.dof_damping[self._dofs] = (damping * friction_scale)[self._dofs]
+        keys = [model.key(key).name for key in range(model.nkey)]
+        mujoco.mj_resetDataKeyframe(model, data, keys.index("home") if "home" in keys else 0)  # none: the defaults
+        self.set_loads({}, {})
+        self.teleport(self._robot.home)
+
+    def teleport(self, position: Array) -> None:
+        self.data.qpos[self._qpos], self.data.qvel[self._dofs] = position, 0.0
+        self.data.ctrl[self._servos] = self._gear * position[self._servo_joints]
+        self._limited = np.zeros(self._robot.size)
+        mujoco.mj_forward(self.model, self.data)
+
+    def set_loads(self, pushes: Mapping[str, Vector], payloads: Mapping[str, float]) -> None:
+        """Forces in N along the world's axes, and masses in kg, by link. The firmware knows of neither."""
+        model = self.model
+        self.data.xfrc_applied[self._bodies] = 0.0
+        for link, force in pushes.items():
+            self.data.xfrc_applied[self._body_id(link), :3] += force
+        model.body_mass[:] = self._mass
+        for link, mass in payloads.items():
+            model.body_mass[self._body_id(link)] += mass
+        if self._robot.settings.gravity == "firmware":
+            model.body_gravcomp[self._bodies] = (self._nominal[0] / model.body_mass.clip(1e-30))[self._bodies]
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+
+    def limit(self, effort: Array) -> Array:
+        """The drives' own limits on torque and on its rate, for the next physics step."""
+        effort = clamp(effort, self._limited - self._max_change, self._limited + self._max_change)
+        self._limited = clamp(effort, -self._max_effort, self._max_effort)
+        return self._limited
+
+    def step(self, effort: Array, servo_target: Array) -> None:
+        self.data.qfrc_applied[self._dofs] = effort
+        if len(self._servos):
+            self.data.ctrl[self._servos] = self._gear * servo_target[self._servo_joints]
+        mujoco.mj_step(self.model, self.data)
+
+    def _load_mjcf(self, file: Path) -> Any:
+        spec = load_spec(file)
+        for joint in self._robot.prefab.joints:
+            if (theirs := spec.joint(joint.name)) and joint.num_dofs:
+                theirs.armature = joint.armature
+            elif theirs:  # a free joint under fix_base; keyframes no longer fit without it
+                for element in (theirs, *spec.keys):
+                    spec.delete(element)
+        for index, actuator in enumerate(spec.actuators):
+            actuator.name = actuator.name or f"actuator_{index}"
+        return spec
+
+    def _body_name(self, link: str) -> str:
+        return link if self._from_mjcf else body_name(link)
+
+    def _on_body(self, link: str | None, pose: TransformRT) -> tuple[Any, TransformRT]:
+        """An MJCF's sites are links of the robot, but not bodies."""
+        if link is None:
+            return self._spec.worldbody, pose
+        if body := self._spec.body(self._body_name(link)):
+            return body, pose
+        site = self._robot.prefab.link(link)
+        return self._on_body(site.parent, parent_from_link(site) * pose)
+
+    def _body_id(self, link: str) -> int:
+        return int(self.model.body(self._on_body(link, TransformRT())[0].name).id)
+
+    def _add_wrench_sensor(self, name: str, mount: Mount) -> None:
+        body, pose = self._on_body(*mount)
+        site = body.add_site(name=f"{name}/site", pos=pose.p, quat=wxyz(pose.q), group=5)
+        for label, kind in (("force", mujoco.mjtSensor.mjSENS_FORCE), ("torque", mujoco.mjtSensor.mjSENS_TORQUE)):
+            self._spec.add_sensor(
+                name=f"{name}/{label}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site.name
+            )
+
+    def _choose_servos(self) -> dict[int, str]:
+        """An actuator by DOF, for position joints and to hold the motors that no driver has."""
+        robot, settings = self._robot, self._robot.settings.sim.servo
+        idle = np.setdiff1d(robot.indices(joint.name for joint in robot.prefab.actuated_joints()), robot.driven)
+        own = {}
+        if self._from_mjcf and settings.kp is None and settings.kd is None:
+            model = compile_spec(self._spec)
+            for actuator in range(model.nu):
+                closes_loop = model.actuator_biasprm[actuator, 1] == -model.actuator_gainprm[actuator, 0] != 0
+                if closes_loop and int(model.actuator_trntype[actuator]) == int(mujoco.mjtTrn.mjTRN_JOINT):
+                    own[model.joint(model.actuator_trnid[actuator, 0]).name] = model.actuator(actuator).name
+        usual_kp, usual_kd = usual_servo_gains(robot.prefab)
+        kp, kd = (
+            robot.per_joint(settings.kp, "sim.servo.kp", usual_kp),
+            robot.per_joint(settings.kd, "sim.servo.kd", usual_kd),
+        )
+        servos = {}
+        for dof in (*robot.on_position.tolist(), *idle.tolist()):
+            name = robot.joint_names[dof]
+            if name not in own:
+                own[name] = add_servo(self._spec, name, kp[dof], kd[dof], robot.effort_limit[dof])
+                self._spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST  # stiff damping needs it
+            servos[dof] = own[name]
+        return servos
+
+    def _switch_off_other_actuators(self) -> None:
+        model = self.model
+        ours = {model.joint(name).id for name in self._robot.joint_names}
+        for actuator in np.setdiff1d(np.arange(model.nu), self._servos):
+            if ours.intersection(joints_of_actuator(model, actuator)):
+                model.actuator_gainprm[actuator] = model.actuator_biasprm[actuator] = 0.0
+
+    def _place_base(self) -> None:
+        if not (self._from_mjcf and (base_pose := self._robot.settings.base_pose)):
+            return
+        model, root = self.model, self._robot.prefab.links[0].name
+        for body in self._bodies[model.body_parentid[self._bodies] == 0]:
+            pose = from_pose(base_pose)
+            if root == "world":
+                pose = pose * transform(from_wxyz(model.body_quat[body]), vector(model.body_pos[body]))
+            model.body_pos[body], model.body_quat[body] = pose.p, wxyz(pose.q)

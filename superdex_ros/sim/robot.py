@@ -1,0 +1,171 @@
+"""Everything on the far side of the topics: ros2_control's stand-ins, the actuators and the plant."""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.arrays import Array, finite, frozen, selector
+from superdex_ros.components.sensors.camera import CameraSensor
+from superdex_ros.drivers import make_drivers
+from superdex_ros.drivers.base import Setpoint, StandIn
+from superdex_ros.drivers.forward import SimulatedForwardController
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.loop.actuator import ActuatorChain
+from superdex_ros.loop.binding import Binding
+from superdex_ros.loop.cadence import Cadence
+from superdex_ros.loop.configure import Workshop, instance_of, under
+from superdex_ros.loop.state import wrench_sensors
+from superdex_ros.model.robot import Robot
+from superdex_ros.model.transform import from_pose
+from superdex_ros.settings.schema import blaming
+from superdex_ros.sim.camera import camera_mount
+from superdex_ros.sim.faults import Faults, Report, Wire
+from superdex_ros.sim.plant import Plant
+
+
+class SimulatedRobot:
+    """`advance` moves on by one period of `rate_hz`, after which `report` is what the broadcaster sends."""
+
+    def __init__(self, robot: Robot, rate_hz: float, *, raw: bool = False) -> None:
+        """With `raw` there are no stand-ins: commands go straight to the motors, as from a hardware interface."""
+        settings = robot.settings
+        self.robot, self.cadence = robot, Cadence(rate_hz)
+        self.drivers = make_drivers(settings, robot.driver_joints)
+        self._stand_ins: list[StandIn] = [
+            SimulatedForwardController(on_effort=driver.on_effort) if raw else driver.stand_in()
+            for driver in self.drivers
+        ]
+        self._dofs = [selector(robot.indices(driver.joints)) for driver in self.drivers]
+        self._names = tuple(settings.prefix + name for name in robot.joint_names)
+        # A whole number of physics steps to a period, so that neither clock drifts from the other.
+        self._substeps = math.ceil(1 / (rate_hz * settings.sim.timestep) - 1e-9)
+        timestep = 1 / (rate_hz * self._substeps)
+        self._timestep_ns = round(timestep * 1e9)
+        self._wrapped = robot.continuous if settings.sim.wraps_continuous_joints else robot.continuous[:0]
+        with blaming(settings.origins):
+            workshop = Workshop(robot)
+            self._actor = workshop.actor
+            made = [workshop.actuator(name) for name, entry in settings.actuators.items() if entry.where == "plant"]
+            self._actuators = ActuatorChain(workshop.declared_actuators + made, timestep)
+            sensors = workshop.declared_sensors + [workshop.sensor(name) for name in settings.sensors]
+            self.cameras = {
+                one.name or f"camera_{at}": one for at, one in enumerate(sensors) if isinstance(one, CameraSensor)
+            }
+            self._encoder = self._bind_encoder(sensors, 1 / rate_hz)
+            self.faults = Faults(robot)
+            entries = {name: settings.sensors[name] for name in wrench_sensors(robot)}
+            for name in (name for name, entry in entries.items() if entry.link is None):
+                raise InputError("name the link whose wrench it measures", f"sensors.{name}.link")
+            wrenches = {name: (entry.link, from_pose(entry.pose)) for name, entry in entries.items()}
+            self.plant = Plant(
+                robot, timestep, wrenches, {name: camera_mount(one) for name, one in self.cameras.items()}
+            )
+        self.episode = -1
+        self.reset(settings.sim.seed)
+
+    @property
+    def now_ns(self) -> int:
+        return self.cadence.time_ns(self.ticks)
+
+    @property
+    def controller_is_stalled(self) -> bool:
+        return bool(self.faults.active("stalled_controller", self.now_ns))
+
+    @property
+    def command_digest(self) -> str:
+        """Of every command that has reached a driver in this episode."""
+        return hashlib.sha256(b"".join(digest.digest() for digest in self._digests)).hexdigest()
+
+    def reset(self, seed: int) -> None:
+        random, model = np.random.default_rng(seed), self.plant.model
+        ranges = self.robot.settings.sim.randomize
+        mass, friction = (
+            random.uniform(*ranges.mass or (1, 1), size=model.nbody),
+            random.uniform(*ranges.friction or (1, 1), size=model.nv),
+        )
+        self.plant.reset(mass, friction)
+        self.faults.reset(random, random.uniform(*ranges.delay or (0, 0)))
+        for component in (*self._actuators.components, *([self._encoder[0]] if self._encoder else ())):
+            component.reset()
+        self.seed, self.ticks, self.episode = seed, 0, self.episode + 1
+        self._states: Wire[Report] = Wire()
+        self._digests = [hashlib.sha256() for _ in self.drivers]
+        self._loads: object = ({}, {})
+        self.move_by_hand(self.robot.home)
+
+    def move_by_hand(self, position: Array) -> None:
+        """Put the arm there at rest, with the drivers holding it as after their activation."""
+        self.plant.teleport(position)
+        self._commands: list[Wire[Setpoint]] = [Wire() for _ in self.drivers]
+        self._servo_target = position.copy()
+        self.report: Report | None = self._measure()  # no fault delays or loses the first one
+        for stand_in, dofs in zip(self._stand_ins, self._dofs, strict=True):
+            stand_in.reset((position + self._encoder_error)[dofs])
+
+    def deliver(self, driver: int, setpoint: Setpoint) -> None:
+        """A command, in the order of that driver's joints."""
+        size = len(self.drivers[driver].joints)
+        for values in setpoint:
+            if values is not None and (len(values) != size or not finite(values)):
+                raise InputError(f"each array of a command needs {size} finite values")
+        self._stand_ins[driver].check(setpoint)
+        self._digests[driver].update(b"".join(values.tobytes() for values in setpoint if values is not None))
+        if setpoint.position is not None and len(self._wrapped):
+            position = self.plant.position
+            turns = np.zeros(len(position))
+            turns[self._wrapped] = 2 * np.pi
+            away = np.round((position[self._dofs[driver]] - setpoint.position) / (2 * np.pi))
+            setpoint = setpoint._replace(position=setpoint.position + away * turns[self._dofs[driver]])
+        if (due_ns := self.faults.due_ns("command", self.now_ns)) is not None:
+            self._commands[driver].send(due_ns, setpoint)
+
+    def advance(self) -> None:
+        plant, start_ns = self.plant, self.now_ns
+        if (loads := self.faults.loads(start_ns)) != self._loads:
+            self._loads = loads
+            plant.set_loads(*loads)
+        effort = np.zeros(self.robot.size)
+        for now_ns in range(start_ns, start_ns + self._substeps * self._timestep_ns, self._timestep_ns):
+            self._actor.position, self._actor.velocity = position, velocity = plant.position, plant.velocity
+            reading = position + self._encoder_error  # the drivers close their loops on the encoders
+            for driver, stand_in, wire, dofs in zip(
+                self.drivers, self._stand_ins, self._commands, self._dofs, strict=True
+            ):
+                if setpoint := wire.receive(now_ns):
+                    stand_in.receive(now_ns, setpoint)
+                output = stand_in.output(now_ns, reading[dofs], velocity[dofs])
+                if driver.on_effort:
+                    effort[dofs] = output
+                else:
+                    self._servo_target[dofs] = output - self._encoder_error[dofs]
+            plant.step(self._actuators.apply(plant.limit(effort), position, velocity), self._servo_target)
+        self.ticks += 1
+        report = self._measure()
+        if (due_ns := self.faults.due_ns("state", self.now_ns)) is not None:
+            self._states.send(due_ns, report)
+        self.report = self._states.receive(self.now_ns)
+
+    def _measure(self) -> Report:
+        plant = self.plant
+        reading = position = plant.position
+        if self._encoder:
+            with under(f"sensors.{self._encoder[0].name}"):
+                reading = frozen(self._encoder[1](position)).reshape(position.shape)
+        reading = reading + self.faults.encoder_error(self.now_ns)
+        self._encoder_error = reading - position
+        reading[self._wrapped] = (reading[self._wrapped] + np.pi) % (2 * np.pi) - np.pi
+        return self.faults.corrupt(
+            self.now_ns, Report(self._names, reading, plant.velocity, plant.effort, plant.wrenches)
+        )
+
+    def _bind_encoder(self, sensors: list[Any], dt: float) -> tuple[Any, Binding] | None:
+        if (name := self.robot.settings.sim.position_from) is None:
+            return None
+        by_name = {sensor.name: sensor for sensor in sensors}
+        if name not in by_name:
+            raise InputError(unknown("sensor", name, by_name), "sim.position_from")
+        with under("sim.position_from"):
+            getters = {"dof_positions": lambda position: position, "dt": lambda _: dt}
+            return by_name[name], Binding(instance_of(by_name[name]), "compute_signal", getters)

@@ -1,0 +1,139 @@
+"""What going wrong looks like between the reference and the arm."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.trace.evidence import RATE_SHARE, SETTLING_S, STEADY_ERROR, STREAM, Evidence, Symptoms
+from superdex_ros.trace.timing import control_periods, state_ages
+
+_LASTING_S = 0.05
+_SWING = {"rad": 0.05, "m": 0.01}  # per second: a reversal of velocity counts from this size
+_SWINGS = 8
+
+
+def timing(seen: Evidence) -> Symptoms:
+    yield from seen.faults("gap", "stale")
+    period_ms, control, age = 1e3 / seen.rates["control"], seen.measured["control"], seen.measured["state age"]
+    if (
+        control
+        and len(seen.time) >= STREAM
+        and (control.mean * RATE_SHARE > period_ms or control.p99 > 2.5 * period_ms)
+    ):
+        step = int(np.nanargmax(control_periods(seen.trace) > period_ms / RATE_SHARE))
+        yield (
+            seen.time[step],
+            (
+                f"Control steps came late: {1e3 / control.mean:.0f} Hz against the configured "
+                f"{seen.rates['control']:g} Hz, with periods of {control}."
+            ),
+        )
+    # A slow hand beside a fast arm is always the oldest source, and says nothing of the arm.
+    allowed_ms = max(2e3 * seen.config["delay"], 3e3 / (seen.config["state"]["rate"] or seen.rates["control"]))
+    if age and age.p99 > allowed_ms and len(seen.config["drivers"]) == 1:
+        step = int(np.nanargmax(state_ages(seen.trace) > allowed_ms))
+        yield (
+            seen.time[step],
+            f"The state was often old when it was used ({age}), where up to {allowed_ms:g} ms is expected.",
+        )
+
+
+def state(seen: Evidence) -> Symptoms:
+    return seen.faults("state", "driver")
+
+
+def controller(seen: Evidence) -> Symptoms:
+    return seen.faults("component")
+
+
+def saturation(seen: Evidence) -> Symptoms:
+    steps = seen.trace.steps
+    for joint in seen.trace.header["on_effort"]:
+        wanted, sent, limit = (
+            steps["actuated"][:, joint],
+            steps["command_effort"][:, joint],
+            seen.bounds["effort"][joint],
+        )
+        unit, cut = "N m" if seen.units[joint] == "rad" else "N", seen.commanded & (wanted != sent)
+        if (step := seen.first_lasting(cut & (abs(sent) >= limit), _LASTING_S)) is not None:
+            yield (
+                seen.time[step],
+                (
+                    f"The effort of {seen.joints[joint]} was cut to its limit of {limit:g} {unit} for "
+                    f"{np.sum(cut & (abs(sent) >= limit)) / seen.rates['control']:.2f} s; "
+                    f"the controllers asked for up to {np.nanmax(abs(wanted)):.3g}. Is the arm blocked or "
+                    "overloaded, or the reference too fast?"
+                ),
+            )
+        elif (step := seen.first_lasting(cut, 2 * _LASTING_S)) is not None or (len(cut) > 100 and cut.mean() > 0.25):
+            yield (
+                seen.time[int(cut.argmax()) if step is None else step],
+                (
+                    f"The effort of {seen.joints[joint]} was held back by its rate limit of "
+                    f"{seen.bounds['effort_rate'][joint]:g} {unit}/s in {cut.mean():.0%} of steps."
+                ),
+            )
+
+
+def tracking(seen: Evidence) -> Symptoms:
+    yield from seen.faults("tracking", "limit")
+    if seen.config["dry_run"] or not len(seen.time):
+        return
+    stepwise = seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] != "limited"
+    tail = seen.settled()
+    for name, unit, error, limit in _tracking_errors(seen):
+        if not stepwise and (step := seen.first_lasting(error > 0.75 * limit, _LASTING_S)) is not None:
+            yield (
+                seen.time[step],
+                f"{name} fell up to {np.nanmax(error):.3g} {unit} behind its reference; the limit is {limit:g} {unit}.",
+            )
+        elif tail and error[tail].min() > STEADY_ERROR[unit] and error[tail][-1] > 0.8 * error[tail][0]:
+            yield (
+                seen.time[tail.start],
+                (
+                    f"{name} stays {error[-1]:.3g} {unit} from its reference, which is at rest. A load, friction "
+                    "or gravity outweighs the stiffness."
+                ),
+            )
+
+
+def _tracking_errors(seen: Evidence) -> Iterator[tuple[str, str, Array, float]]:
+    trace, steps, limits = seen.trace, seen.trace.steps, seen.config["limits"]
+    hands = [
+        joint
+        for name, joints in trace.header["parts"].items()
+        if seen.config["actions"]["parts"][name]["type"] == "gripper"
+        for joint in joints
+    ]
+    for joint in seen.driven:
+        if np.isfinite(limit := seen.bounds["tracking_error"][joint]) and joint not in hands:
+            aim = steps["command_position" if joint in trace.header["on_position"] else "reference_position"][:, joint]
+            yield seen.joints[joint], seen.units[joint], abs(aim - trace.position[:, joint]), limit
+    if trace.has("tool_pose"):
+        squares = sum((steps["tool_pose"][:, axis] - steps["reference_pose"][:, axis]) ** 2 for axis in range(3))
+        yield "The tool", "m", np.sqrt(squares), limits["tracking_distance"]
+
+
+def oscillation(seen: Evidence) -> Symptoms:
+    trace = seen.trace
+    asked_at = trace.seconds(trace.goals["time_ns"][trace.goals["was_set"] == 1])
+    # A growing oscillation may end in a fault after only a few swings.
+    swings = _SWINGS // 2 if any(event["kind"] == "fault" for event in trace.events) else _SWINGS
+    for joint in seen.driven:
+        velocity, unit = trace.velocity[:, joint] - trace.steps["reference_velocity"][:, joint], seen.units[joint]
+        moving = np.flatnonzero(abs(velocity) > _SWING[unit])
+        flips = moving[1:][np.diff(np.sign(velocity[moving])) != 0]
+        if len(flips) <= swings:
+            continue
+        start, end = seen.time[flips[:-swings]], seen.time[flips[swings:]]
+        # Each new goal may rightly turn the joint's error round twice.
+        unasked = 2 * (np.searchsorted(asked_at, end) - np.searchsorted(asked_at, start)) < swings * 0.75
+        for first in np.flatnonzero(unasked & (end > start) & (end - start < swings * SETTLING_S))[:1]:
+            peak, hertz = np.nanmax(abs(velocity[flips[first] :])), swings / 2 / (end[first] - start[first])
+            cause = "its gains are too high for this rate and delay" if hertz > 8 else "it has too little damping"
+            yield (
+                start[first],
+                f"{seen.joints[joint]} oscillates at about {hertz:.2g} Hz, at up to {peak:.2g} {unit}/s: {cause}. "
+                "Run 'superdex-ros check'.",
+            )

@@ -1,0 +1,57 @@
+"""What the layers of an explanation share."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from superdex_ros.trace.reader import Trace
+from superdex_ros.trace.timing import Spread, control_periods
+
+Symptoms = Iterator[tuple[float, str]]  # the time in s, and a sentence
+
+STREAM = 10  # this many inputs are a stream, which has a rate
+RATE_SHARE = 0.9
+SETTLING_S = 1.0
+_AT_REST = 0.01  # rad or m in that time
+STEADY_ERROR = {"rad": 0.02, "m": 0.01}
+
+
+class Evidence:
+    """A trace, and what several layers need from it."""
+
+    def __init__(self, trace: Trace, measured: Mapping[str, Spread | None]) -> None:
+        self.trace, self.measured, self.time = trace, measured, trace.time
+        self.config, self.units, self.joints = trace.header["config"], trace.header["units"], trace.joints
+        self.rates = self.config["rates"]
+        self.bounds = {name: np.array(values) for name, values in trace.header["bounds"].items()}
+        self.driven = trace.header["on_effort"] + trace.header["on_position"]
+        self.commanded = trace.steps["commanded"] == 1
+
+    def faults(self, *kinds: str) -> Symptoms:
+        for event in self.trace.events:
+            if event.get("fault") in kinds:
+                yield self.trace.seconds(event["time_ns"]), f"The loop stopped, because {event['reason']}."
+
+    def refusals(self, cause: str, what: str) -> Symptoms:
+        if rows := [row for row in self.trace.arrivals if row.get("cause") == cause]:
+            count = f"{len(rows)} of {len(self.trace.arrivals)} inputs {what}"
+            yield (
+                self.trace.seconds(rows[0]["time_ns"]),
+                f"{count}; the first, number {rows[0]['action_id']}, because {rows[0]['refusal']}.",
+            )
+
+    def first_lasting(self, flags: NDArray[np.bool_], seconds: float) -> int | None:
+        """The step at which `flags` first stays true for this long."""
+        edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+        long = np.flatnonzero(edges[1::2] - edges[::2] >= max(seconds * self.rates["control"], 1))
+        return int(edges[2 * long[0]]) if len(long) else None
+
+    def settled(self) -> slice | None:
+        """The last second, if the loop ran throughout it on a reference at rest."""
+        steps, count = self.trace.steps, round(SETTLING_S * self.rates["control"])
+        tail = slice(len(steps) - count, None)
+        fields = ["reference_position", *["reference_pose"] * self.trace.has("reference_pose")]
+        if len(steps) < count or not self.commanded[tail].all() or np.isnan(control_periods(self.trace)[tail]).any():
+            return None
+        return tail if all(np.ptp(steps[field][tail], axis=0).max() < _AT_REST for field in fields) else None

@@ -1,0 +1,155 @@
+"""What going wrong looks like between an input and the reference."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.trace.evidence import RATE_SHARE, STEADY_ERROR, STREAM, Evidence, Symptoms
+from superdex_ros.trace.timing import control_periods
+
+_FAR = {"rad": 0.1, "m": 0.025}
+
+
+def routing(seen: Evidence) -> Symptoms:
+    trace = seen.trace
+    yield from seen.refusals("malformed", "were dropped")
+    if not any(row["accepted"] for row in trace.arrivals) and not any("fault" in event for event in trace.events):
+        yield from seen.refusals("inactive", "came while the loop was not running")
+    for name, part in seen.config["actions"]["parts"].items():
+        slices = trace.goals[f"slice_{name}"]
+        rows = np.flatnonzero(np.isfinite(slices[:, 0]))
+        ends = [part["input_min"], part["input_max"]] if part["type"] != "gripper" or part["step"] else [-1, 1]
+        if len(rows) and not part["impedance"] and all(isinstance(end, int | float | list) for end in ends):
+            # A policy overshoots its range now and then. Far outside it, nearly always, is the wrong slice or unit.
+            margin = np.subtract(ends[1], ends[0]) / 2
+            outside = ((slices[rows] < ends[0] - margin) | (slices[rows] > ends[1] + margin)).mean(axis=0)
+            if outside.max() > 0.8:
+                column = int(outside.argmax())
+                yield (
+                    trace.seconds(trace.goals["time_ns"][rows[0]]),
+                    (
+                        f"Value {column + 1} of the part {name!r} is far outside its input range in "
+                        f"{outside.max():.0%} of actions "
+                        f"(at first {slices[rows[0], column]:.3g}). Check the order of the parts, and the "
+                        "action's units."
+                    ),
+                )
+
+
+def goal(seen: Evidence) -> Symptoms:
+    trace, goals = seen.trace, seen.trace.goals
+    yield from seen.refusals("target", "were refused")
+    for event in [event for event in trace.events if event["kind"] == "goal_refused"][:1]:
+        yield trace.seconds(event["time_ns"]), f"Input number {event['id']} was refused, because {event['reason']}."
+    for joint in seen.driven:
+        low, high, positions = (
+            seen.bounds["lower"][joint],
+            seen.bounds["upper"][joint],
+            goals["goal_position"][:, joint],
+        )
+        slack = STEADY_ERROR[seen.units[joint]]
+        for row in np.flatnonzero(((positions < low - slack) | (positions > high + slack)) & (goals["was_set"] == 1))[
+            :1
+        ]:
+            yield (
+                trace.seconds(goals["time_ns"][row]),
+                (
+                    f"Action number {goals['action_id'][row]} put the goal of {seen.joints[joint]} at "
+                    f"{positions[row]:.3g} "
+                    f"{seen.units[joint]}, outside [{low:g}, {high:g}]. Check the scale, the offset, and absolute "
+                    "against delta."
+                ),
+            )
+
+
+def cadence(seen: Evidence) -> Symptoms:
+    trace, period_ms = seen.trace, 1e3 / seen.rates["goal"]
+    yield from seen.refusals("flood", "were dropped")
+    yield from seen.faults("actions")
+    actions = [row for row in trace.arrivals if row["kind"] == "Action"]
+    if (gaps := seen.measured["action"]) and len(actions) >= STREAM:
+        # Arrival times have no finer grain than the host's, so a fast stream shows best in its mean.
+        typical = gaps.mean if gaps.mean < period_ms else gaps.p50
+        if not period_ms / 1.25 < typical < period_ms * 1.25:
+            effect = "several fall into one goal step" if typical < period_ms else "each is held for several goal steps"
+            yield (
+                trace.seconds(actions[0]["time_ns"]),
+                (
+                    f"Actions came every {typical:.1f} ms, but the goal period is {period_ms:.1f} ms, so "
+                    f"{effect}. Set rates.goal to the policy's rate."
+                ),
+            )
+    goal_steps, control = seen.measured["goal"], seen.measured["control"]
+    control_keeps_up = control and control.mean * RATE_SHARE < 1e3 / seen.rates["control"]
+    if (
+        goal_steps
+        and len(trace.goals) >= STREAM
+        and goal_steps.p50 * RATE_SHARE > period_ms + 1e3 / seen.rates["control"]
+        and control_keeps_up
+    ):
+        yield 0.0, f"Goal steps ran at {1e3 / goal_steps.mean:.1f} Hz, not the configured {seen.rates['goal']:g} Hz."
+
+
+def reference(seen: Evidence) -> Symptoms:
+    trace, goals, steps = seen.trace, seen.trace.goals, seen.trace.steps
+    if not len(goals) or not seen.commanded.any():
+        return
+    # Each goal that was replaced by another, against the reference in the last step under it.
+    replaced = np.flatnonzero((goals["was_set"][1:] == 1) & (goals["action_id"][:-1] > 0))
+    last = (np.searchsorted(steps["index"], goals["index"][replaced + 1]) - 1).clip(0)
+    for name, unit, error in _goal_errors(seen, replaced, last) if len(replaced) >= STREAM else ():
+        if np.mean(error > _FAR[unit]) > 0.5:
+            yield (
+                seen.time[last[np.argmax(error > _FAR[unit])]],
+                (
+                    f"The reference of {name} cannot keep up with the goals: it is typically "
+                    f"{np.nanmedian(error):.3g} {unit} short when "
+                    "the next one comes. Raise the limits under 'reference', or choose actions.interpolation as "
+                    "in training."
+                ),
+            )
+    if seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] == "hold":
+        continues = np.isfinite(control_periods(trace))
+        for joint in seen.driven:
+            column, limit = steps["reference_position"][:, joint], seen.bounds["tracking_error"][joint]
+            for step in np.flatnonzero(
+                abs(column - np.where(continues, np.roll(column, 1), trace.position[:, joint])) > 1.1 * limit
+            )[:1]:
+                yield (
+                    seen.time[step],
+                    (
+                        f"The reference of {seen.joints[joint]} jumped to {column[step]:.3g} {seen.units[joint]} "
+                        "in one step, further than "
+                        f"the tracking limit of {limit:g}. Use 'limited' interpolation, or start the arm where "
+                        "the policy expects it."
+                    ),
+                )
+    if goals["pose_leads"][-1] and not trace.header["takes_pose"] and (tail := seen.settled()):
+        kinematics, pose = trace.kinematics(), goals["goal_pose"][-1]
+        kinematics.set_state(steps["reference_position"][-1])
+        distance, angle = kinematics.root_from_tool().distance_to(TransformRT(pose[3:], pose[:3]))
+        if distance > STEADY_ERROR["m"] or angle > _FAR["rad"]:
+            yield (
+                seen.time[tail.start],
+                (
+                    f"Inverse kinematics ended {distance:.3g} m and {angle:.3g} rad from the goal: the pose is "
+                    "out of reach, or a joint limit is in the way."
+                ),
+            )
+
+
+def _goal_errors(seen: Evidence, rows: Any, steps: Any) -> Iterator[tuple[str, str, Array]]:
+    trace, by_pose = seen.trace, seen.trace.goals["pose_leads"][rows] == 1
+    errors = abs(trace.goals["goal_position"][rows] - trace.steps["reference_position"][steps])
+    for joint in seen.driven:
+        yield (
+            seen.joints[joint],
+            seen.units[joint],
+            np.where(by_pose & (joint in trace.header["arm"]), 0.0, errors[:, joint]),
+        )
+    if trace.has("reference_pose"):
+        apart = trace.goals["goal_pose"][rows, :3] - trace.steps["reference_pose"][steps, :3]
+        yield "the tool", "m", np.linalg.norm(apart, axis=1) * by_pose

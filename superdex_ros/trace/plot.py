@@ -1,0 +1,106 @@
+"""A trace as a picture: a row for each joint, and a last one for timing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError, import_extra, unknown
+from superdex_ros.trace.reader import Trace
+from superdex_ros.trace.timing import control_periods, state_ages
+
+MAX_JOINTS = 24
+_POINTS = 4000
+
+
+def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = None) -> None:
+    """To the file `output`, or else to a window."""
+    header = trace.header
+    for name in set(joints) - set(trace.joints):
+        raise InputError(unknown("joint", name, trace.joints))
+    chosen = [trace.joints.index(name) for name in joints] or header["on_effort"] + header["on_position"]
+    if len(chosen) > MAX_JOINTS:
+        raise InputError(
+            f"{len(chosen)} joints is more than the limit of {MAX_JOINTS} in one plot. Choose some with --joint"
+        )
+    if not len(trace.steps):
+        raise InputError("the trace has no control step to plot")
+    if not (output or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise InputError("there is no display for a window. Write a file with --output plot.png")
+    pyplot = import_extra("matplotlib.pyplot", "plot")
+    with pyplot.rc_context({"text.parse_math": False, "font.size": 8, "lines.linewidth": 1.1}):
+        rows = len(chosen) + 1 + trace.has("tool_pose")
+        figure, axes = pyplot.subplots(rows, 2, sharex=True, figsize=(11, 0.6 + 1.3 * rows), layout="constrained")
+        _draw(trace, chosen, axes)
+        try:
+            figure.savefig(output, dpi=110) if output else pyplot.show()
+        except (OSError, ValueError) as error:
+            raise InputError(f"{output}: {error}") from None
+        finally:
+            pyplot.close(figure)
+
+
+def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
+    steps, time = trace.steps, trace.time
+    time = time[0] + np.cumsum(np.diff(time, prepend=time[0]).clip(0))  # episodes go end to end
+    goal_rows = trace.goal_rows()
+
+    def line(axis: Any, values: Array, label: str, colour: str, style: str = "-") -> None:
+        axis.plot(*_thinned(time, values), style, color=colour, label=label)
+
+    for (left, right), joint in zip(axes, joints, strict=False):
+        unit = trace.header["units"][joint]
+        if len(trace.goals):
+            by_pose = (trace.goals["pose_leads"] == 1) & (joint in trace.header["arm"])
+            line(
+                left, np.where(by_pose, np.nan, trace.goals["goal_position"][:, joint])[goal_rows], "goal", "0.55", ":"
+            )
+        line(left, steps["reference_position"][:, joint], "reference", "C1")
+        line(left, trace.position[:, joint], "state", "C0", "--")
+        left.set_ylabel(f"{trace.joints[joint]}\n({unit})")
+        if joint in trace.header["on_effort"]:
+            line(right, steps["actuated"][:, joint], "raw effort", "C3")
+            line(right, steps["command_effort"][:, joint], "limited effort", "C2")
+            right.set_ylabel("N m" if unit == "rad" else "N")
+        else:
+            line(right, steps["command_position"][:, joint] - trace.position[:, joint], "command - state", "C2")
+            right.set_ylabel(unit)
+    if trace.has("tool_pose"):
+        for axis, name in enumerate("xyz"):
+            line(axes[-2, 0], steps["reference_pose"][:, axis], f"{name} reference", f"C{axis + 4}")
+            line(axes[-2, 0], steps["tool_pose"][:, axis], "_", "0.2", "--")
+        line(
+            axes[-2, 1],
+            np.linalg.norm(steps["tool_pose"][:, :3] - steps["reference_pose"][:, :3], axis=1) * 1e3,
+            "_",
+            "C0",
+        )
+        axes[-2, 0].set_ylabel("tool (m)")
+        axes[-2, 0].legend(loc="upper right", ncols=3)
+        axes[-2, 1].set_ylabel("tool error (mm)")
+    for axis, values, label in zip(
+        axes[-1], (control_periods(trace), state_ages(trace)), ("control period", "state age"), strict=True
+    ):
+        line(axis, values, label, "0.3")
+        axis.set(ylabel=f"{label}\n(ms)", xlabel="time (s)", ylim=(0, 1.15 * np.nanmax(values, initial=1)))
+    for event in trace.events:
+        for axis in axes.flat if "fault" in event else ():
+            axis.axvline(time[max(np.searchsorted(steps["index"], event["index"]) - 1, 0)], color="red", alpha=0.5)
+    for axis in axes.flat:
+        axis.ticklabel_format(useOffset=False)
+        axis.grid(alpha=0.25)
+    for axis in axes[0]:
+        axis.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+
+
+def _thinned(time: Array, values: Array) -> tuple[Array, Array]:
+    """The least and the greatest of each stretch, so that a spike in an hour's trace still shows."""
+    if len(time) <= 2 * _POINTS:
+        return time, values
+    starts = np.linspace(0, len(time), _POINTS, endpoint=False, dtype=np.intp)
+    return time[starts].repeat(2), np.column_stack(
+        [np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]
+    ).ravel()

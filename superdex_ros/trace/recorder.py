@@ -1,0 +1,141 @@
+"""Keeping the loop's records. The control step only appends to a deque; other threads write files."""
+
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from superdex_ros.loop.control_loop import ControlLoop
+from superdex_ros.loop.records import Record
+from superdex_ros.trace.format import make_header
+from superdex_ros.trace.writer import TraceWriter
+
+FLIGHT_SECONDS = 10
+MAX_BACKLOG_SECONDS = 10
+_SPARE_RECORDS = 2000  # for events, and for inputs that come faster than the goal rate
+# A busy Python thread keeps the interpreter for 5 ms at a time, so a writer gives way this often.
+_RECORDS_PER_TURN = 4
+_PAUSE_S = 1e-4
+
+log = logging.getLogger(__name__)
+
+
+def _records_in(loop: ControlLoop, seconds: float) -> int:
+    rates = loop.robot.settings.rates
+    return round(seconds * (rates.control + 2 * rates.goal)) + _SPARE_RECORDS
+
+
+def _politely(records: Iterable[Record]) -> Iterable[Record]:
+    for count, record in enumerate(records):
+        if count % _RECORDS_PER_TURN == 0:
+            time.sleep(_PAUSE_S)
+        yield record
+
+
+class FlightRecorder:
+    """The last ten seconds, in memory."""
+
+    def __init__(self, loop: ControlLoop, epoch_ns: int = 0) -> None:
+        self._loop, self._epoch_ns = loop, epoch_ns
+        self._header = make_header(loop)
+        self._ring: deque[Record] = deque(maxlen=_records_in(loop, FLIGHT_SECONDS))
+        self._threads: list[threading.Thread] = []
+        self.failure = ""
+        loop.observers.append(self._ring.append)
+
+    @property
+    def saves_under_way(self) -> int:
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        return len(self._threads)
+
+    def recent(self, count: int, every: int) -> list[Record]:
+        return list(islice(reversed(self._ring), 0, count, every))
+
+    def save(self, label: str) -> Path:
+        """Start writing a new file in the background, and return its path."""
+        folder = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser() / "superdex_ros"
+        path = folder / f"{label}_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.mcap"
+        header = self._header | {"gains": self._loop.assembly.gains()}
+        self._threads.append(threading.Thread(target=self._write, args=(path, header, list(self._ring))))
+        self._threads[-1].start()
+        return path
+
+    def wait(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def _write(self, path: Path, header: dict[str, object], records: list[Record]) -> None:
+        since_ns = records[-1].now_ns - FLIGHT_SECONDS * 10**9 if records else 0
+        first = next((index for index, record in enumerate(records) if record.now_ns >= since_ns), 0)
+        try:
+            writer = TraceWriter(path, header, self._epoch_ns)
+            for record in _politely(records[first:]):
+                writer.write(record)
+            writer.close()
+            self.failure = ""
+        except (OSError, ValueError) as error:
+            self.failure = f"could not save the flight recorder: {error}"
+            log.error("%s", self.failure)
+
+
+class Recording:
+    """Every record, to one file. A full disk or a slow one costs records, which are counted."""
+
+    def __init__(self, loop: ControlLoop, path: Path, epoch_ns: int = 0, *, background: bool) -> None:
+        """Without `background`, the owner calls `drain` between steps, and nothing is lost to slowness."""
+        self.path = path
+        self.failure = ""
+        self._writer = TraceWriter(path, make_header(loop), epoch_ns)
+        self._backlog: deque[Record] = deque()
+        self._capacity = _records_in(loop, MAX_BACKLOG_SECONDS)
+        self._overflowed = self._unwritten = 0  # one counter for each thread
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_draining, daemon=True) if background else None
+        loop.observers.append(self._queue)
+        if self._thread:
+            self._thread.start()
+
+    @property
+    def dropped(self) -> int:
+        return self._overflowed + self._unwritten
+
+    def drain(self, *, flush: bool = False) -> None:
+        waiting = (self._backlog.popleft() for _ in range(len(self._backlog)))
+        for record in _politely(waiting) if self._thread else waiting:
+            try:
+                if not self.failure:
+                    self._writer.write(record)
+            except OSError as error:
+                self._fail(error)
+            self._unwritten += bool(self.failure)
+        if flush and not self.failure:
+            self._writer.flush()
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._thread:
+            self._thread.join()
+        self.drain()
+        try:
+            self._writer.close(self.dropped)
+        except OSError as error:
+            self._fail(error)
+
+    def _queue(self, record: Record) -> None:
+        if len(self._backlog) < self._capacity:
+            self._backlog.append(record)
+        else:
+            self._overflowed += 1
+
+    def _keep_draining(self) -> None:
+        while not self._closing.wait(0.1):
+            self.drain()
+
+    def _fail(self, error: OSError) -> None:
+        # What follows a half-written chunk could not be read, so the file ends here.
+        self.failure = self.failure or f"{self.path}: {error.strerror}"
