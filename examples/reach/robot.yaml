@@ -1,0 +1,14 @@
+extends: fr3
+
+rates: {goal: 20}
+
+actions:
+  parts:
+    arm: {type: relative_joint_position, scale: 0.08}
+
+policy:
+  file: reach.onnx  # written by train.py
+  observations:
+    joints: {source: joint_position}
+    tool: {source: tool_position}
+    target: {source: topic, topic: target, size: 3}

@@ -1,0 +1,29 @@
+"""The controller and the simulator, both active."""
+
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+
+from superdex_ros.nodes.launching import COMMON_ARGUMENTS, Arguments, aggregator, our_node
+
+ARGUMENTS = Arguments(
+    robot=("fr3", "A profile's name, a YAML config or a robot description"),
+    lockstep=(False, "Step the two nodes together on simulated time, so that a busy machine changes nothing"),
+    viewer=(False, "Show MuJoCo's window"),
+    **COMMON_ARGUMENTS,
+)
+
+
+def _nodes(context: Any) -> list[Any]:
+    given = ARGUMENTS.read(context)
+    return [
+        our_node("sim", given, autostart=True, lockstep=given["lockstep"], viewer=given["viewer"]),
+        our_node("controller", given, autostart=True, lockstep=given["lockstep"], trace=given["trace"]),
+        *([our_node("policy", given, autostart=True)] if given["policy"] else []),
+        *aggregator(given),
+    ]
+
+
+def generate_launch_description() -> Any:
+    return LaunchDescription([*ARGUMENTS.declarations, OpaqueFunction(function=_nodes)])

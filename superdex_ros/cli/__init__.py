@@ -1,0 +1,1 @@
+"""The `superdex-ros` command."""

@@ -1,0 +1,106 @@
+"""Arguments and exit status: 0 fine, 1 a fault or a failed check, 2 bad input."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from superdex_ros import __version__
+from superdex_ros.errors import InputError, Refused
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    handler = _warnings()
+    logging.getLogger("superdex_ros").addHandler(handler)
+    try:
+        # Imported now, so that --help does not wait for MuJoCo.
+        module = importlib.import_module(f"superdex_ros.cli.{options.module}")
+        return int(getattr(module, options.command)(options))
+    except (InputError, Refused) as error:
+        print(f"superdex-ros: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logging.getLogger("superdex_ros").removeHandler(handler)
+
+
+def _warnings() -> logging.Handler:
+    """Each once: the loop and the plant read the same description."""
+    seen: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        count = len(seen)
+        seen.add(record.getMessage())
+        return len(seen) > count
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("superdex-ros: note: %(message)s"))
+    handler.addFilter(is_new)
+    return handler
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="superdex-ros", description="Run a control law or a policy on a robot arm.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=text[0].upper() + text[1:] + ".")
+        added.set_defaults(module=module)
+        if module == "traces":
+            added.add_argument("trace", type=Path, metavar="TRACE", help="an MCAP file that this package recorded")
+        else:
+            added.add_argument("robot", metavar="ROBOT", help="a profile (such as fr3), a YAML config or a description")
+            added.add_argument("--goal-rate", type=float, metavar="HZ", help="in place of the config's")
+            added.add_argument("--control-rate", type=float, metavar="HZ", help="in place of the config's")
+        return added
+
+    run = command("run", "run", "run the closed loop against MuJoCo")
+    source = run.add_mutually_exclusive_group()
+    source.add_argument("--goal", action="append", default=[], metavar="JOINT=VALUE", help="in rad or m; repeatable")
+    source.add_argument(
+        "--pose", type=float, nargs="+", metavar="N", help="a tool goal: X Y Z in m, then optionally QX QY QZ QW"
+    )
+    source.add_argument("--actions", type=Path, metavar="FILE", help="one action for each goal step, as .npy or CSV")
+    source.add_argument(
+        "--observe",
+        action="append",
+        default=[],
+        metavar="TERM=X,Y,...",
+        help="a fixed value for a policy's topic observation",
+    )
+    run.add_argument("--duration", type=float, metavar="S", help="in simulated time; 5, or as long as the actions last")
+    run.add_argument("--ros", action="store_true", help="as the controller and sim nodes in lockstep")
+    run.add_argument("--trace", type=Path, metavar="FILE", help="record every step to a new MCAP file")
+    run.add_argument("--view", action="store_true", help="show MuJoCo's window, in real time")
+    run.add_argument("--json", action="store_true", help="print one JSON object")
+
+    init = command("init", "init", "print a complete, commented config")
+    init.add_argument("--fix-base", action="store_true", help="bolt a floating base to the world")
+
+    check = command("check", "check", "check a config, and with --live the running driver too")
+    check.add_argument("--live", action="store_true", help="also listen to the robot; nothing is sent")
+    check.add_argument("--namespace", default="", help="the robot's")
+    check.add_argument("--prefix", help="in front of every joint's name")
+    check.add_argument(
+        "--description-topic", metavar="TOPIC", help="take the URDF from here, in place of the config's file"
+    )
+    check.add_argument(
+        "--parameters", type=Path, metavar="FILE", help="if all passes, write the ros2_control parameters"
+    )
+    check.add_argument("--timeout", type=float, default=5.0, metavar="S", help="how long --live waits (default 5)")
+
+    command("explain", "traces", "say which layer went wrong first").add_argument(
+        "--json", action="store_true", help="print one JSON object"
+    )
+    replay = command("replay", "traces", "run the recorded inputs through the loop again, and compare the commands")
+    replay.add_argument("--config", metavar="ROBOT", help="use this config's gains and controllers")
+    replay.add_argument("--allow-import", action="store_true", help="import the classes that the trace names")
+    plot = command("plot", "traces", "plot goal, reference, state, effort and timing")
+    plot.add_argument("--output", "-o", type=Path, metavar="PNG", help="write a picture, in place of opening a window")
+    plot.add_argument("--joint", action="append", default=[], help="only this joint; repeatable")
+    return parser

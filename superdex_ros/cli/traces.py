@@ -1,0 +1,38 @@
+"""`superdex-ros explain`, `replay` and `plot`"""
+
+import dataclasses
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from superdex_ros.checks.suggest import load_robot
+from superdex_ros.cli.common import progress_bar
+from superdex_ros.trace import Trace, load_trace
+from superdex_ros.trace.explain import explain_trace
+from superdex_ros.trace.plot import plot_trace
+from superdex_ros.trace.replay import replay_trace
+
+
+def explain(options: Namespace) -> int:
+    explanation = explain_trace(_load(options.trace))
+    print(json.dumps({"layer": explanation.layer, **dataclasses.asdict(explanation)}) if options.json else explanation)
+    return 1 if explanation.problems else 0
+
+
+def replay(options: Namespace) -> int:
+    trace = _load(options.trace)
+    settings = load_robot(options.config) if options.config else None
+    with progress_bar(len(trace.steps), "replaying", "step") as bar:
+        result = replay_trace(trace, settings, allow_import=options.allow_import, progress=bar.update)
+    print(result)
+    return 0 if result.is_identical or settings else 1  # other gains are meant to differ
+
+
+def plot(options: Namespace) -> int:
+    plot_trace(_load(options.trace), options.joint, options.output)
+    return 0
+
+
+def _load(path: Path) -> Trace:
+    with progress_bar(path.stat().st_size if path.is_file() else None, "reading", "B") as bar:
+        return load_trace(path, bar.update)

@@ -1,0 +1,64 @@
+"""The monitor's topics and services."""
+
+import time
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.srv import ChangeState
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from superdex_ros.monitor.model import BUTTONS, JOINT_TOPICS, MonitorModel, Status
+from superdex_ros.nodes.entities import Entities
+
+_TRANSITIONS = ("activate", "deactivate")
+
+
+class Link:
+    """It connects to a controller as soon as it hears of it, so that Stop never waits for discovery."""
+
+    def __init__(self, node: Any, model: MonitorModel) -> None:
+        self._model = model
+        self._entities = Entities(node, lambda error: setattr(model, "reply", repr(error)))
+        self._clients: dict[str, dict[str, Any]] = {}
+        self._entities.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def request(self, button: str) -> None:
+        model, label = self._model, BUTTONS[button]
+        client = self._clients.get(model.selected, {}).get("change_state" if button in _TRANSITIONS else button)
+        if client is None or not client.service_is_ready():
+            model.reply = f"{label}: the node does not answer"
+            return
+        request = client.srv_type.Request()
+        if button in _TRANSITIONS:
+            request.transition.label = button
+
+        def on_response(response: Any) -> None:
+            usual = "done" if response.success else "refused; the reason is above"
+            model.reply = f"{label}: {getattr(response, 'message', usual)}"
+
+        model.reply = f"{label}: waiting"
+        self._entities.call(client, request, on_response)
+
+    def close(self) -> None:
+        self._entities.destroy()
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for one in message.status:
+            values = {pair.key: pair.value for pair in one.values}
+            self._model.on_status(
+                one.name, Status(one.level == DiagnosticStatus.OK, one.message, values, time.monotonic())
+            )
+        for node in self._model.controllers():
+            if node not in self._clients:
+                kinds = {name: Trigger for name in BUTTONS if name not in _TRANSITIONS} | {"change_state": ChangeState}
+                self._clients[node] = {
+                    name: self._entities.client(kind, f"/{node}/{name}") for name, kind in kinds.items()
+                }
+                for topic in JOINT_TOPICS:
+                    self._entities.subscribe(JointState, f"/{node}/{topic}", partial(self._on_joints, node, topic), 1)
+
+    def _on_joints(self, node: str, topic: str, message: Any) -> None:
+        values = message.effort if topic == "command" else message.position
+        self._model.on_joints(node, topic, message.name, values, time.monotonic())

@@ -1,0 +1,24 @@
+"""What rqt loads."""
+
+from typing import Any
+
+from rqt_gui_py.plugin import Plugin
+
+from superdex_ros.monitor.link import Link
+from superdex_ros.monitor.model import MonitorModel
+from superdex_ros.monitor.widget import MonitorWidget
+
+
+class MonitorPlugin(Plugin):  # type: ignore[misc]
+    def __init__(self, context: Any) -> None:
+        super().__init__(context)
+        self.setObjectName("SuperdexMonitor")
+        model = MonitorModel()
+        self._link = Link(context.node, model)
+        self._widget = MonitorWidget(model, self._link.request)
+        self._widget.setObjectName("SuperdexMonitorWidget")
+        context.add_widget(self._widget)
+
+    def shutdown_plugin(self) -> None:
+        self._widget.timer.stop()
+        self._link.close()

@@ -1,0 +1,165 @@
+"""What the controller shows of itself: topics to plot, and diagnostics."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import JointState
+
+from superdex_ros.arrays import Array, finite
+from superdex_ros.drivers.base import Finding
+from superdex_ros.goals.goal import PoseGoal
+from superdex_ros.host import Host
+from superdex_ros.loop.records import Record, StepRecord
+from superdex_ros.loop.state import NEVER
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.nodes.managed import ManagedNode
+from superdex_ros.nodes.messages import RELIABLE, from_input, joint_state, status
+from superdex_ros.nodes.timers import Ticks
+from superdex_ros.trace.recorder import Recording
+
+DISPLAY_RATE_HZ = 25
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+
+
+class Plots:
+    """The driven joints, in the config's order. A topic costs nothing while nobody listens."""
+
+    def __init__(self, node: ManagedNode, host: Host, now_ns: Callable[[], int]) -> None:
+        robot = host.loop.robot
+        self._node, self._host, self._now_ns = node, host, now_ns
+        self._names = [robot.settings.prefix + name for name in robot.driven_names]
+        self._joints = {
+            name: node.entities.publisher(JointState, f"~/{name}", RELIABLE)
+            for name in ("measured", "goal", "reference", "command")
+        }
+        self._kinematics = Kinematics(robot.prefab, host.loop.assembly.tool)
+        self._pose = node.entities.publisher(PoseStamped, "~/tool_pose", RELIABLE) if host.loop.assembly.tool else None
+        node.entities.every(1 / DISPLAY_RATE_HZ, self._publish)
+
+    def _publish(self) -> None:
+        wanted = [name for name, publisher in self._joints.items() if publisher.get_subscription_count()]
+        wants_pose = self._pose is not None and self._pose.get_subscription_count()
+        if not (wanted or wants_pose):
+            return
+        loop, state, step = self._host.loop, self._host.assembler.state(), self._host.latest
+        robot, when = loop.robot, self._node.get_clock().now().to_msg()
+        shown: dict[str, tuple[Array | None, Array | None, Array | None]] = {}
+        if loop.phase == "running" and step and step.command:
+            shown["measured"] = (step.position, step.velocity, None)
+            shown["goal"] = (loop.goal.position, loop.goal.velocity, loop.goal.effort)
+            shown["reference"] = (step.reference_position, step.reference_velocity, None)
+            shown["command"] = step.command
+        elif self._host.is_fresh(state, self._now_ns()) and finite(state.motion[0]):
+            shown["measured"] = (state.motion[0], state.motion[1] if finite(state.motion[1]) else None, None)
+        for name in shown.keys() & wanted:
+            position, velocity, effort = (None if values is None else values[robot.driven] for values in shown[name])
+            self._joints[name].publish(joint_state(self._names, when, position, velocity, effort))
+        if self._pose and wants_pose and shown and finite(state.motion[0]):
+            self._kinematics.set_state(state.motion[0])
+            pose = self._kinematics.root_from_tool()
+            message = from_input(PoseGoal(pose.p, pose.q, robot.prefab.links[0].name))
+            message.header.stamp = when
+            self._pose.publish(message)
+
+
+class Diagnosis:
+    """Statuses by REP 107. The rqt plugin reads their keys."""
+
+    def __init__(self, label: str, host: Host) -> None:
+        self._label, self._host = label, host
+        self._counts: dict[str, int] = {}
+
+    def loop(self) -> Any:
+        loop = self._host.loop
+        values: dict[str, object] = {
+            "phase": loop.phase,
+            "fault": loop.fault.reason if loop.fault else "",
+            "dry run": loop.robot.settings.dry_run,
+            "goal steps": loop.goal_steps,
+            "control steps": loop.control_steps,
+            "inputs": loop.arrivals,
+            "inputs dropped": loop.refusals,
+            "last dropped": loop.last_refusal,
+        }
+        values |= {f"saturation {name}": share for name, share in self._saturation().items()}
+        if loop.fault:
+            return self._status(ERROR, "loop", f"fault: {loop.fault.reason}", values)
+        if self._rose("refusals", loop.refusals):
+            return self._status(WARN, "loop", f"dropped an input: {loop.last_refusal}", values)
+        return self._status(OK, "loop", loop.phase + ", dry run" * loop.robot.settings.dry_run, values)
+
+    def state(self, now_ns: int) -> Any:
+        host, log = self._host, self._host.state_log
+        state, topic = host.assembler.state(), host.loop.robot.settings.state.topic
+        values: dict[str, object] = {"topic": topic, "messages dropped": log.dropped, "last dropped": log.problem}
+        values["rate (Hz)"] = log.rate(host.drivers[0].name, now_ns)
+        if state.received_ns == NEVER:
+            return self._status(ERROR, "state", f"no complete state on {topic}. {log.problem}".strip(), values)
+        values["age (ms)"] = (now_ns - state.received_ns) / 1e6
+        if not host.is_fresh(state, now_ns):
+            return self._status(ERROR, "state", f"the state on {topic} is stale", values)
+        if self._rose("dropped", log.dropped):
+            return self._status(WARN, "state", f"dropped a message: {log.problem}", values)
+        return self._status(OK, "state", "fresh", values)
+
+    def timing(self, ticks: dict[str, Ticks], now_ns: int) -> Any:
+        """`ticks` is empty in lockstep."""
+        rates = self._host.loop.robot.settings.rates
+        values: dict[str, object] = {
+            "goal rate configured (Hz)": rates.goal,
+            "control rate configured (Hz)": rates.control,
+        }
+        slow = []
+        for name, log in ticks.items():
+            times = np.array(log.times_ns)
+            gaps = np.sort(np.diff(times[times >= now_ns - max(2 * 10**9, 4 * log.period_ns)])) / 1e6
+            if len(gaps):
+                values[f"{name} rate measured (Hz)"] = rate = float(1e3 / gaps.mean())
+                values |= {
+                    f"{name} period {label} (ms)": float(gaps[int(share * (len(gaps) - 1))])
+                    for label, share in (("p50", 0.5), ("p99", 0.99), ("max", 1))
+                }
+                slow += [f"{name} runs at {rate:.0f} Hz"] * (rate * log.period_ns < 0.9e9)
+            values[f"{name} ticks missed"] = log.missed
+        if durations := self._host.step_durations_ns:
+            values["last step (us)"] = durations[-1] / 1e3
+        return self._status(
+            WARN if slow else OK, "timing", ", ".join(slow) or ("on time" if ticks else "in lockstep"), values
+        )
+
+    def checks(self, findings: list[Finding]) -> Any:
+        failed = [f"{one.subject}: {one.text}" for one in findings if not one.passed]
+        values = {one.subject: one.text for one in findings}
+        return self._status(ERROR if failed else OK, "checks", failed[0] if failed else "all pass", values)
+
+    def trace(self, recording: Recording | None, saved: str) -> Any:
+        values = {
+            "last saved": saved,
+            "file": recording.path if recording else "",
+            "records dropped": recording.dropped if recording else 0,
+        }
+        problem = self._host.flight_recorder.failure
+        if recording and recording.dropped:
+            problem = f"{recording.dropped} records dropped. {recording.failure}".strip()
+        return self._status(
+            WARN if problem else OK, "trace", problem or ("recording" if recording else "flight recorder on"), values
+        )
+
+    def _saturation(self) -> dict[str, float]:
+        """For each effort joint, the share of the last second's steps in which a limit cut its effort."""
+        robot = self._host.loop.robot
+        # Every tenth step is enough for a display, and keeps this callback short.
+        recent: list[Record] = self._host.flight_recorder.recent(round(robot.settings.rates.control), every=10)
+        cut = [one.actuated != one.command.effort for one in recent if isinstance(one, StepRecord) and one.command]
+        shares = np.mean(cut, axis=0) if cut and self._host.loop.phase == "running" else np.zeros(robot.size)
+        return {robot.settings.prefix + robot.joint_names[joint]: float(shares[joint]) for joint in robot.on_effort}
+
+    def _rose(self, name: str, count: int) -> bool:
+        before, self._counts[name] = self._counts.get(name, 0), count
+        return count > before
+
+    def _status(self, level: bytes, part: str, message: str, values: dict[str, Any]) -> Any:
+        return status(level, f"{self._label}: {part}", message, values)

@@ -1,0 +1,89 @@
+"""Timers, topics and services that are made together and destroyed together."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+_STEADY = Clock(clock_type=ClockType.STEADY_TIME)
+
+
+class Entities:
+    """No callback runs after `destroy`, and none raises: an exception would end the executor's spin.
+
+    None has QoS event callbacks, since destroying those can crash the events executor.
+    """
+
+    def __init__(self, node: Any, on_error: Callable[[BaseException], None]) -> None:
+        self._node, self._on_error = node, on_error
+        self._undo: list[tuple[Callable[[Any], object], Any]] = []
+        self._alive = True
+
+    def every(self, period_s: float, callback: Callable[[], object]) -> Any:
+        """On the steady clock, which neither a change of the system's time nor `use_sim_time` can stall."""
+        return self._keep(
+            self._node.destroy_timer, self._node.create_timer(period_s, self._guard(callback), clock=_STEADY)
+        )
+
+    def publisher(self, kind: Any, topic: str, qos: Any) -> Any:
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return self._keep(
+            self._node.destroy_publisher, self._node.create_publisher(kind, topic, qos, event_callbacks=quiet)
+        )
+
+    def subscribe(
+        self, kind: Any, topic: str, callback: Callable[[Any], object], qos: Any, *, raw: bool = False
+    ) -> Any:
+        guarded, quiet = self._guard(callback), SubscriptionEventCallbacks(use_default_callbacks=False)
+
+        def on_message(message: Any) -> None:  # rclpy looks at the signature
+            guarded(message)
+
+        made = self._node.create_subscription(kind, topic, on_message, qos, event_callbacks=quiet, raw=raw)
+        return self._keep(self._node.destroy_subscription, made)
+
+    def serve(self, kind: Any, name: str, callback: Callable[[Any], tuple[bool, str]]) -> Any:
+        """For a service whose response is `success` and `message`."""
+        guarded = self._guard(callback)
+
+        def respond(request: Any, response: Any) -> Any:
+            response.success, response.message = guarded(request) or (False, "it failed; see the node's log")
+            return response
+
+        return self._keep(self._node.destroy_service, self._node.create_service(kind, name, respond))
+
+    def client(self, kind: Any, name: str) -> Any:
+        return self._keep(self._node.destroy_client, self._node.create_client(kind, name))
+
+    def call(self, client: Any, request: Any, callback: Callable[[Any], object]) -> Any:
+        """Send a request without waiting. Returns its future."""
+        future, guarded = client.call_async(request), self._guard(callback)
+        future.add_done_callback(lambda done: None if done.cancelled() else guarded(done.result()))
+        return future
+
+    def on_destroy(self, action: Callable[[], object]) -> None:
+        self._undo.append((lambda _: action(), None))
+
+    def destroy(self) -> None:
+        self._alive = False
+        while self._undo:
+            undo, entity = self._undo.pop()
+            try:
+                undo(entity)
+            except Exception as error:  # the rest must still go
+                self._on_error(error)
+
+    def _keep(self, undo: Callable[[Any], object], entity: Any) -> Any:
+        self._undo.append((undo, entity))
+        return entity
+
+    def _guard(self, callback: Callable[..., Any]) -> Callable[..., Any]:
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return callback(*arguments) if self._alive else None
+            except Exception as error:
+                self._on_error(error)
+                return None
+
+        return guarded

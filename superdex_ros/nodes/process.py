@@ -1,0 +1,80 @@
+"""Running a node as a process of its own, and ending it safely."""
+
+import gc
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.experimental import EventsExecutor
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from superdex_ros.errors import InputError
+from superdex_ros.nodes.managed import ManagedNode
+from superdex_ros.settings.schema import ProcessSettings
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class _ToRosLog(logging.Handler):
+    def __init__(self, node: ManagedNode) -> None:
+        super().__init__(logging.WARNING)
+        self._node = node
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._node.warn(record.getMessage()[:40], record.getMessage())
+
+
+def run(make_node: Callable[[], ManagedNode]) -> None:
+    # rclpy's own handlers shut the context down first, after which no stop command could be sent.
+    received: list[int] = []
+    for number in _SIGNALS:
+        signal.signal(number, lambda caught, _: received.append(caught))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor, node = EventsExecutor(), make_node()
+    node.owns_process = True
+    logging.getLogger("superdex_ros").addHandler(_ToRosLog(node))
+    executor.add_node(node)
+    finished = Future()
+    node.permanent.every(0.02, lambda: finished.set_result(True) if received and not finished.done() else None)
+    try:
+        while not finished.done():
+            executor.spin_until_future_complete(finished)
+    finally:
+        node.close()
+        executor.shutdown()
+        rclpy.try_shutdown()
+
+
+def spin_until(executor: Any, condition: Callable[[], object], timeout_s: float) -> bool:
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        executor.spin_once(timeout_sec=0.02)
+    return True
+
+
+def tune(node: ManagedNode, settings: ProcessSettings) -> None:
+    """At the end of configure, and only in a process that is the node's alone."""
+    if not node.owns_process:
+        return
+    # With all that start-up made out of the collector's sight, its pauses are a fifth as long.
+    gc.collect()
+    gc.freeze()
+    node.entities.on_destroy(gc.unfreeze)
+    try:
+        if settings.cpus:
+            os.sched_setaffinity(0, settings.cpus)
+    except OSError:
+        raise InputError(f"this process may not use CPUs {list(settings.cpus or ())}", "process.cpus") from None
+    try:
+        if settings.priority:
+            # Threads started from here on, such as the trace writers, get the ordinary priority.
+            os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(settings.priority))
+    except OSError:
+        raise InputError("not permitted. Raise rtprio in /etc/security/limits.conf", "process.priority") from None

@@ -1,0 +1,210 @@
+"""Listening to a robot: its state, and what its ros2_control controllers say of themselves."""
+
+import importlib
+import importlib.util
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import WrenchStamped
+from rcl_interfaces.srv import GetParameters
+from rclpy.duration import Infinite
+from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+
+from superdex_ros.checks.live import DriverFacts, check_driver, check_state
+from superdex_ros.drivers.base import Driver, Finding
+from superdex_ros.drivers.parameter_file import read_parameter_file
+from superdex_ros.errors import InputError
+from superdex_ros.host import Host
+from superdex_ros.loop.state import wrench_sensors
+from superdex_ros.nodes.entities import Entities
+from superdex_ros.nodes.messages import COMMAND, LATEST, RELIABLE, StateDecoder
+
+ACTIVITY = "Controllers Activity"  # the controller manager's diagnostic status
+# The graph gives a default duration as infinite, so the comparison needs ours spelt out too.
+_OFFERED = QoSProfile(depth=COMMAND.depth, deadline=Infinite, liveliness_lease_duration=Infinite)
+_POLL_S = 0.1
+_ASK_EVERY_S = (0.25, 2.0)  # while the loop is idle, and while it runs
+_ANSWER_WITHIN_S = 5.0
+
+
+def wrench_values(message: Any) -> list[float]:
+    force, torque = message.wrench.force, message.wrench.torque
+    return [force.x, force.y, force.z, torque.x, torque.y, torque.z]
+
+
+def listen_to_state(entities: Entities, host: Host, on_state: Callable[[int], None] | None = None) -> None:
+    """Feed the host from a free-running robot. `on_state` is given the time of each new state of the first driver."""
+    settings, decoder = host.loop.robot.settings, StateDecoder()
+    first = host.state_log.arrivals[host.drivers[0].name]
+
+    def receive(data: bytes) -> None:
+        now_ns = time.monotonic_ns()
+        try:
+            stamp_ns, _, names, values = decoder.decode(data)
+        except (InputError, RuntimeError) as error:
+            host.drop_state(error)
+            return
+        if host.receive_state(now_ns, stamp_ns, names, values) and on_state and first and first[-1] == now_ns:
+            on_state(now_ns)
+
+    def receive_wrench(index: int, message: Any) -> None:
+        host.assembler.update_wrench(time.monotonic_ns(), index, wrench_values(message))
+
+    # With one slot, a fast arm's messages would push out a slow hand's.
+    qos = QoSProfile(depth=4 * len(host.drivers) - 3, reliability=ReliabilityPolicy.BEST_EFFORT)
+    entities.subscribe(JointState, settings.state.topic, receive, qos, raw=True)
+    for index, name in enumerate(wrench_sensors(host.loop.robot)):
+        entities.subscribe(WrenchStamped, str(settings.sensors[name].topic), partial(receive_wrench, index), LATEST)
+
+
+class DriverWatch:
+    """Asks without ever waiting, and keeps the latest answers in `facts`."""
+
+    def __init__(self, node: Any, entities: Entities, host: Host, commander: str, on_news: Callable[[], None]) -> None:
+        """`commander` is the full name of the one node that may publish commands."""
+        self._node, self._entities, self._host, self._commander, self._on_news = (
+            node,
+            entities,
+            host,
+            commander,
+            on_news,
+        )
+        self._manager = host.loop.robot.settings.controller_manager
+        self.facts = {driver.name: DriverFacts() for driver in host.drivers}
+        self._clients = {
+            name: entities.client(GetParameters, f"{name}/get_parameters") for name in (*self.facts, self._manager)
+        }
+        self._answers: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in self.facts}
+        self._loaded: dict[str, dict[str, Any]] = {name: {} for name in self.facts}
+        self._waiting: list[tuple[Any, Any]] = []
+        self._asked = 0.0
+        self._counts: list[tuple[int, int]] = []
+        # A manager's diagnostics do not say which namespace they come from, so with two arms they are
+        # ambiguous. Its own service is exact, and is there wherever ros2_control is installed.
+        self._lister: Any = None
+        if importlib.util.find_spec("controller_manager_msgs"):
+            service = importlib.import_module("controller_manager_msgs.srv").ListControllers
+            self._lister = entities.client(service, f"{self._manager}/list_controllers")
+        entities.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE, raw=True)
+        entities.every(_POLL_S, self._poll)
+
+    def driver_findings(self) -> list[Finding]:
+        dry_run = self._host.loop.robot.settings.dry_run
+        checks = (check_driver(one, self.facts[one.name], self._manager, dry_run=dry_run) for one in self._host.drivers)
+        return [finding for findings in checks for finding in findings]
+
+    def findings(self) -> list[Finding]:
+        host = self._host
+        return (
+            check_state(host.loop, host.state_log, host.assembler.state(), time.monotonic_ns()) + self.driver_findings()
+        )
+
+    def _poll(self) -> None:
+        node, now = self._node, time.monotonic()
+        counts = [(node.count_publishers(one.topic), node.count_subscribers(one.topic)) for one in self._host.drivers]
+        due = now - self._asked >= _ASK_EVERY_S[self._host.loop.phase == "running"]
+        if due or counts != self._counts:
+            self._counts = counts
+            for driver in self._host.drivers:
+                self._survey_topic(driver)
+            self._on_news()
+        if due and (all(future.done() for _, future in self._waiting) or now - self._asked > _ANSWER_WITHIN_S):
+            for client, future in self._waiting:
+                client.remove_pending_request(future)
+            self._waiting, self._asked = [], now
+            for driver in self._host.drivers:
+                self._ask_about(driver)
+            if self._lister and self._lister.service_is_ready():
+                self._call(self._lister, self._lister.srv_type.Request(), self._on_list)
+
+    def _survey_topic(self, driver: Driver) -> None:
+        node, facts = self._node, self.facts[driver.name]
+        topic = node.resolve_topic_name(driver.topic)
+        facts.rivals = [_full_name(one) for one in node.get_publishers_info_by_topic(topic)]
+        if self._commander in facts.rivals:
+            facts.rivals.remove(self._commander)
+        listeners = [one for one in node.get_subscriptions_info_by_topic(topic) if one.node_name == driver.name]
+        facts.listeners = len(listeners)
+        verdicts = [(one, *qos_check_compatible(_OFFERED, one.qos_profile)) for one in listeners]
+        facts.mismatches = [
+            f"{_full_name(one)}: {why}" for one, verdict, why in verdicts if verdict == QoSCompatibility.ERROR
+        ]
+
+    def _ask_about(self, driver: Driver) -> None:
+        name, facts = driver.name, self.facts[driver.name]
+        if not self._clients[name].service_is_ready():
+            facts.parameters = facts.state = facts.plugin = None
+            self._answers[name].clear()
+            return
+        groups = driver.parameter_requests()
+
+        def on_group(number: int, values: dict[str, Any]) -> None:
+            self._answers[name][number] = values
+            if len(self._answers[name]) == len(groups):
+                facts.parameters = {
+                    key: value for group in self._answers[name].values() for key, value in group.items()
+                }
+                facts.parameters |= self._loaded[name]
+
+        def on_files(values: dict[str, Any]) -> None:
+            files: str | list[str] = next(iter(values.values()), [])
+            loaded = read_parameter_file(
+                map(Path, [files] if isinstance(files, str) else files), self._node.get_namespace(), name
+            )
+            self._loaded[name] = {f"loaded.{key}": value for key, value in loaded.items()}
+            self._get(
+                self._manager, [f"{name}.type"], lambda values: setattr(facts, "plugin", values.get(f"{name}.type", ""))
+            )
+
+        # A node logs every request for a name that it lacks, so nothing is asked for more often than it can change.
+        if facts.plugin is None:
+            self._get(self._manager, [f"{name}.params_file"], on_files)
+        for number, names in enumerate(groups):
+            if self._answers[name].get(number) != {}:
+                self._get(name, names, partial(on_group, number))
+
+    def _get(self, node: str, names: list[str], callback: Callable[[dict[str, Any]], None]) -> None:
+        def on_response(response: Any) -> None:
+            values = zip(names, map(parameter_value_to_python, response.values), strict=False)
+            callback({name: value for name, value in values if value is not None})
+
+        if self._clients[node].service_is_ready():
+            self._call(self._clients[node], GetParameters.Request(names=names), on_response)
+
+    def _call(self, client: Any, request: Any, callback: Callable[[Any], None]) -> None:
+        self._waiting.append((client, self._entities.call(client, request, callback)))
+
+    def _on_list(self, response: Any) -> None:
+        states = {controller.name: controller.state for controller in response.controller}
+        for name in self.facts:
+            self._set_state(name, states.get(name, "not loaded"))
+        self._on_news()
+
+    def _on_diagnostics(self, data: bytes) -> None:
+        if ACTIVITY.encode() not in data or (self._lister and self._lister.service_is_ready()):
+            return
+        full_name = self._node.resolve_topic_name(self._manager)
+        ours = (f"{full_name}: {ACTIVITY}", f"{full_name.rpartition('/')[2]}: {ACTIVITY}")
+        for status in deserialize_message(data, DiagnosticArray).status:
+            for pair in status.values if status.name in ours else ():
+                if pair.key.endswith(".state") and (name := pair.key.removesuffix(".state")) in self.facts:
+                    self._set_state(name, pair.value)
+        self._on_news()
+
+    def _set_state(self, name: str, state: str) -> None:
+        facts = self.facts[name]
+        if facts.state not in (None, state) and self._host.loop.phase == "idle":
+            facts.plugin = facts.parameters = None  # it may have been loaded anew
+            self._answers[name].clear()
+        facts.state = state
+
+
+def _full_name(endpoint: Any) -> str:
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"

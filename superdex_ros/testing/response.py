@@ -1,0 +1,86 @@
+"""Measures for assertions."""
+
+import math
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.trace import Trace
+
+
+class Response:
+    """How a joint, or the tool's position, answered the last change of goal. In rad or m, s, and N m or N."""
+
+    def __init__(self, trace: Trace, joint: str | None = None) -> None:
+        if joint is not None and joint not in trace.joints:
+            raise InputError(unknown("joint", joint, trace.joints))
+        rows = np.flatnonzero(trace.goals["was_set"])
+        if not len(rows):
+            raise InputError("no goal has been set yet: send one, then advance")
+        column = trace.joints.index(joint) if joint else 0
+        aims = trace.goals["goal_position"][:, [column]] if joint else trace.goals["goal_pose"][:, :3]
+        # A goal that is sent again, unchanged, does not start the response anew.
+        began = max((event["index"] for event in trace.events if event["kind"] == "activate"), default=0)
+        changes = [
+            row
+            for row in rows
+            if trace.goals["index"][row] > began
+            and (row == rows[0] or trace.goals["index"][row - 1] < began or (aims[row] != aims[row - 1]).any())
+        ]
+        start = trace.goals[changes[-1] if changes else rows[-1]]
+        steps = trace.steps["index"] > start["index"]
+        steps &= trace.steps["commanded"] == 1
+        if not steps.any():
+            raise InputError("no control step has run since the goal was set")
+        positions = trace.position[steps][:, [column]] if joint else _tool_positions(trace, trace.position[steps])
+        self.time: Array = (trace.steps["time_ns"][steps] - start["time_ns"]) / 1e9
+        self._errors: Array = positions - aims[rows[-1]]
+        self._period = 1 / trace.header["config"]["rates"]["control"]
+        joints = [one for one in ([column] if joint else trace.header["arm"]) if one in trace.header["on_effort"]]
+        self._efforts = (
+            [trace.steps[field][steps][:, joints] for field in ("actuated", "command_effort")] if joints else None
+        )
+
+    @property
+    def steady_error(self) -> float:
+        """The mean distance from the goal over the last 0.1 s."""
+        return float(np.linalg.norm(self._errors[self.time >= self.time[-1] - 0.1], axis=1).mean())
+
+    @property
+    def overshoot(self) -> float:
+        """How far it went past the goal, along the way from where it started."""
+        way = np.linalg.norm(self._errors[0])
+        return max(0.0, float((self._errors @ -self._errors[0]).max() / way)) if way else 0.0
+
+    def settling_time(self, tolerance: float | None = None) -> float:
+        """From when it stays within `tolerance` of the goal, by default 2% of the way. Infinite if it does not."""
+        distances = np.linalg.norm(self._errors, axis=1)
+        outside = np.flatnonzero(distances > (0.02 * distances[0] if tolerance is None else tolerance))
+        if not len(outside):
+            return 0.0
+        return math.inf if outside[-1] == len(distances) - 1 else float(self.time[outside[-1] + 1])
+
+    @property
+    def peak_effort(self) -> float:
+        """The largest effort commanded; for the tool, on any of the arm's joints."""
+        return float(np.abs(self._effort_columns()[1]).max())
+
+    @property
+    def time_in_saturation(self) -> float:
+        """For how long an effort or torque-rate limit cut what the controllers asked for."""
+        wanted, sent = self._effort_columns()
+        return float((wanted != sent).any(axis=1).sum() * self._period)
+
+    def _effort_columns(self) -> list[Array]:
+        if self._efforts is None:
+            raise InputError("this is driven by position, so no effort was commanded")
+        return self._efforts
+
+
+def _tool_positions(trace: Trace, positions: Array) -> Array:
+    kinematics, points = trace.kinematics(), []
+    for position in positions:
+        kinematics.set_state(position)
+        points.append(kinematics.root_from_tool().p)
+    return np.array(points)
