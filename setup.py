@@ -15,7 +15,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
     # superdex_ros/profiles is a link to config/, so profiles are found the same way however this is installed.
-    package_data={NAME: ["py.typed", "profiles/*.yaml", "profiles/models/*"]},
+    package_data={NAME: ["py.typed", "profiles/*.yaml", "profiles/*/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml", "plugin.xml"]),

@@ -20,7 +20,7 @@ controllers:
 
 reference:
   # This law damps the tool's whole velocity, so it lags in proportion. Joint goals stay slow enough for it.
-  velocity: 0.4
+  velocity: {"fr3_joint?": 0.4}
 
 limits:
   tracking_distance: 0.08

@@ -10,6 +10,7 @@ from superdex_ros.checks.suggest import load_robot
 from superdex_ros.cli.common import rate_overrides
 from superdex_ros.host import Host
 from superdex_ros.loop.control_loop import build
+from superdex_ros.settings.document import plain_scalar
 from superdex_ros.settings.load import as_data
 
 # These keys are always printed. Any other is printed where it differs from its default.
@@ -52,6 +53,10 @@ class _Dumper(yaml.SafeDumper):
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+        misread = tag.endswith(":str") and plain_scalar(value) != value
+        return super().represent_scalar(tag, value, "'" if misread else style)
 
     def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> Any:
         return super().represent_sequence(tag, sequence, not any(isinstance(item, dict) for item in sequence))

@@ -69,7 +69,7 @@ def _read_csv(data: bytes, path: Path, width: int) -> tuple[Array, list[int]]:
         cells = _cells(line, f"{path}:{number}")
         numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
         # Words above the data are a title or a header, and so is the 0, 1, 2 ... that pandas writes.
-        is_words = not any(numeric) and not any(re.match(r"[-+.]?\d", cell) for cell in cells)
+        is_words = 2 * sum(numeric) < len(cells) and not numeric[0] and not re.match(r"[-+.]?\d", cells[0])
         if not rows and (is_words or (width > 2 and cells == [str(index) for index in range(width)])):
             continue
         if not all(numeric):

@@ -60,7 +60,9 @@ def naming(origin: str) -> Iterator[None]:
 def _expand_xacro(path: Path) -> str:
     xacrodoc = import_extra("xacrodoc", "xacro")
     try:
-        return str(xacrodoc.XacroDoc.from_file(path, resolve_packages=False).to_urdf_string())
+        # xacrodoc lets $(find) work with no ROS. Its own reader would look for includes in the working directory.
+        xacrodoc.packages.walk_up_from(path)
+        return str(import_extra("xacro", "xacro").process_file(str(path)).toxml())
     except Exception as error:  # xacro evaluates expressions, so any type can come out
         if "recursion" in str(error):
             raise InputError("xacro found a cycle of includes or macros") from None

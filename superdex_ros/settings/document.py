@@ -55,7 +55,7 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, f"{key}.{index}", depth + 1) for index, item in enumerate(node.value)]
         assert isinstance(node, yaml.ScalarNode)
-        return node.value if node.style else _plain_scalar(node.value)
+        return node.value if node.style else plain_scalar(node.value)
 
     def _mapping(self, node: yaml.MappingNode, parent: str, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
@@ -78,7 +78,8 @@ class _Reader:
         return f"{self._path}:{node.start_mark.line + 1}"
 
 
-def _plain_scalar(text: str) -> Any:
+def plain_scalar(text: str) -> Any:
+    """What a value means when it is written without quotes."""
     word = text.lower()
     if _INTEGER.fullmatch(text):
         return int(text)

@@ -81,6 +81,8 @@ def convert(kind: Any, value: Any, key: str, bounds: Range = ANY_FINITE) -> Any:
     if origin is tuple:
         if arguments[-1] is not Ellipsis and len(value) != len(arguments):
             raise InputError(f"expected {len(arguments)} values, not {len(value)}", key)
+        if arguments[0] is str:  # some arms name their joints 1, 2, 3
+            value = [str(item) if type(item) is int else item for item in value]
         return tuple(convert(arguments[0], item, f"{key}.{index}", bounds) for index, item in enumerate(value))
     if origin is Mapping:
         return {name: convert(arguments[1], item, f"{key}.{name}", bounds) for name, item in value.items()}

@@ -101,8 +101,9 @@ class Plant:
     def teleport(self, position: Array) -> None:
         self.data.qpos[self._qpos], self.data.qvel[self._dofs] = position, 0.0
         self.data.ctrl[self._servos] = self._gear * position[self._servo_joints]
-        self._limited = np.zeros(self._robot.size)
         mujoco.mj_forward(self.model, self.data)
+        # The arm was already being held up, so its drives do not have to ramp to that from nothing.
+        self._limited: Array = self.data.qfrc_bias[self._dofs] * (self._robot.settings.gravity == "loop")
 
     def set_loads(self, pushes: Mapping[str, Vector], payloads: Mapping[str, float]) -> None:
         """Forces in N along the world's axes, and masses in kg, by link. The firmware knows of neither."""

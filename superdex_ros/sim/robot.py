@@ -79,14 +79,13 @@ class SimulatedRobot:
         return hashlib.sha256(b"".join(digest.digest() for digest in self._digests)).hexdigest()
 
     def reset(self, seed: int) -> None:
-        random, model = np.random.default_rng(seed), self.plant.model
-        ranges = self.robot.settings.sim.randomize
-        mass, friction = (
-            random.uniform(*ranges.mass or (1, 1), size=model.nbody),
-            random.uniform(*ranges.friction or (1, 1), size=model.nv),
-        )
-        self.plant.reset(mass, friction)
-        self.faults.reset(random, random.uniform(*ranges.delay or (0, 0)))
+        random, model, ranges = np.random.default_rng(seed), self.plant.model, self.robot.settings.sim.randomize
+
+        def draw(spread: tuple[float, float], count: int) -> Array:
+            return random.uniform(spread[0], spread[1], count)
+
+        self.plant.reset(draw(ranges.mass or (1, 1), model.nbody), draw(ranges.friction or (1, 1), model.nv))
+        self.faults.reset(random, draw(ranges.delay or (0, 0), 1).item())
         for component in (*self._actuators.components, *([self._encoder[0]] if self._encoder else ())):
             component.reset()
         self.seed, self.ticks, self.episode = seed, 0, self.episode + 1

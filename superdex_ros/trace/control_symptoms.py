@@ -116,24 +116,30 @@ def _tracking_errors(seen: Evidence) -> Iterator[tuple[str, str, Array, float]]:
 
 
 def oscillation(seen: Evidence) -> Symptoms:
+    trace, steps = seen.trace, seen.trace.steps
+    for joint in seen.driven:
+        velocity, unit = trace.velocity[:, joint] - steps["reference_velocity"][:, joint], seen.units[joint]
+        signals = [(velocity, _SWING[unit])]
+        if joint in trace.header["on_effort"]:
+            # The torque-rate limit can keep an unstable loop down to a buzz, which shows only in what it cuts.
+            signals.append((steps["actuated"][:, joint] - steps["command_effort"][:, joint], 0.0))
+        for step, hertz in filter(None, (_first_swinging(seen, *signal) for signal in signals)):
+            cause = "its gains are too high for this rate and delay" if hertz > 8 else "it has too little damping"
+            size = f"{hertz:.3g} Hz, at up to {np.nanmax(abs(velocity[step:])):.2g} {unit}/s"
+            yield seen.time[step], f"{seen.joints[joint]} oscillates at about {size}: {cause}. Run 'superdex-ros check'."
+
+
+def _first_swinging(seen: Evidence, signal: Array, threshold: float) -> tuple[int, float] | None:
+    """The step from which the signal keeps changing sign with no goal asking for it, and how often, in Hz."""
     trace = seen.trace
-    asked_at = trace.seconds(trace.goals["time_ns"][trace.goals["was_set"] == 1])
     # A growing oscillation may end in a fault after only a few swings.
     swings = _SWINGS // 2 if any(event["kind"] == "fault" for event in trace.events) else _SWINGS
-    for joint in seen.driven:
-        velocity, unit = trace.velocity[:, joint] - trace.steps["reference_velocity"][:, joint], seen.units[joint]
-        moving = np.flatnonzero(abs(velocity) > _SWING[unit])
-        flips = moving[1:][np.diff(np.sign(velocity[moving])) != 0]
-        if len(flips) <= swings:
-            continue
-        start, end = seen.time[flips[:-swings]], seen.time[flips[swings:]]
-        # Each new goal may rightly turn the joint's error round twice.
-        unasked = 2 * (np.searchsorted(asked_at, end) - np.searchsorted(asked_at, start)) < swings * 0.75
-        for first in np.flatnonzero(unasked & (end > start) & (end - start < swings * SETTLING_S))[:1]:
-            peak, hertz = np.nanmax(abs(velocity[flips[first] :])), swings / 2 / (end[first] - start[first])
-            cause = "its gains are too high for this rate and delay" if hertz > 8 else "it has too little damping"
-            yield (
-                start[first],
-                f"{seen.joints[joint]} oscillates at about {hertz:.2g} Hz, at up to {peak:.2g} {unit}/s: {cause}. "
-                "Run 'superdex-ros check'.",
-            )
+    large = np.flatnonzero(abs(signal) > threshold)
+    flips = large[1:][np.diff(np.sign(signal[large])) != 0]
+    start, end = seen.time[flips[:-swings]], seen.time[flips[swings:]]
+    asked_at = trace.seconds(trace.goals["time_ns"][trace.goals["was_set"] == 1])
+    # Each new goal may rightly turn the signal round twice.
+    unasked = 2 * (np.searchsorted(asked_at, end) - np.searchsorted(asked_at, start)) < swings * 0.75
+    for first in np.flatnonzero(unasked & (end > start) & (end - start < swings * SETTLING_S))[:1]:
+        return int(flips[first]), swings / 2 / (end[first] - start[first])
+    return None

@@ -14,7 +14,7 @@ STREAM = 10  # this many inputs are a stream, which has a rate
 RATE_SHARE = 0.9
 SETTLING_S = 1.0
 _AT_REST = 0.01  # rad or m in that time
-STEADY_ERROR = {"rad": 0.02, "m": 0.01}
+STEADY_ERROR = {"rad": 0.01, "m": 0.005}
 
 
 class Evidence:

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from superdex_ros.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def ros_home(tmp_path, monkeypatch):
+    """Flight recordings and ROS's logs go here, and not to the user's home."""
+    monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros_home"))
+    return tmp_path / "ros_home"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)  # JSON is YAML too
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line, and gives its exit status, output and errors."""
+
+    def cli(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    return cli
+
+
+@pytest.fixture
+def run_json(cli):
+    def run_json(*arguments):
+        status, output, errors = cli("run", *arguments, "--json")
+        assert status in (0, 1), errors
+        result = json.loads(output)
+        assert status == bool(result["fault"])
+        return result
+
+    return run_json

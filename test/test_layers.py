@@ -1,0 +1,53 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+LAYERS = ["settings", "model", "components", "goals", "loop", "drivers", "checks", "trace", "host", "sim", "policy", "nodes", "monitor", "cli", "testing"]
+PACKAGE = ROOT / "superdex_ros"
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def layer_of(path):
+    folder = path.relative_to(PACKAGE).parts[0]
+    return "cli" if folder == "__main__.py" else folder
+
+
+def test_every_folder_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+
+def test_a_folder_imports_only_those_above_it():
+    for path in PACKAGE.rglob("*.py"):
+        own = LAYERS.index(layer_of(path)) if layer_of(path) in LAYERS else -1
+        for name in imports(path):
+            package, layer, *_ = f"{name}.".split(".")
+            if package == "superdex_ros" and layer in LAYERS:
+                assert LAYERS.index(layer) <= own, f"{path} imports {name}"
+
+
+@pytest.mark.parametrize(("library", "allowed"), [("rclpy", {"nodes", "monitor"}), ("mujoco", {"model", "sim"})])
+def test_only_some_folders_import(library, allowed):
+    users = {layer_of(path) for path in PACKAGE.rglob("*.py") if any(name.split(".")[0] == library for name in imports(path))}
+    assert users
+    assert users <= allowed
+
+
+def test_the_loop_names_no_controller_type():
+    text = "".join(path.read_text() for path in (PACKAGE / "loop").glob("*.py"))
+    assert "BASIC_" not in text
+    assert "components.controllers" not in text
+
+
+def test_the_pytest_plugin_imports_nothing_heavy():
+    code = "import sys, superdex_ros.testing.plugin; print(sorted({'numpy', 'mujoco', 'rclpy', 'yaml'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"

@@ -1,0 +1,194 @@
+import os
+import sys
+import threading
+
+import numpy as np
+import pytest
+from support import DATA, EXAMPLES, FR3, Stepper, fr3_with_hand
+
+from superdex_ros.errors import InputError
+from superdex_ros.loop import JointGoal
+from superdex_ros.trace import load_trace
+from superdex_ros.trace.recorder import FlightRecorder, Recording
+from superdex_ros.trace.replay import replay_trace
+from superdex_ros.trace.writer import TraceWriter
+
+
+@pytest.fixture
+def recorded(superdex_rig):
+    arm = superdex_rig("fr3_joint_actions")
+    arm.play(np.linspace(0, 0.3, 60)[:, None] * np.arange(7) / 7)
+    arm.set_gains("arm", kd=8)
+    arm.advance(0.1)
+    arm.session.stop()
+    arm.close()
+    return arm.trace_path
+
+
+def test_a_trace_has_each_stage_as_a_field(recorded):
+    trace = load_trace(recorded)
+    assert trace.is_complete
+    assert np.array_equal(trace.indices(), np.arange(len(trace.indices())))
+    assert [row["action_id"] for row in trace.arrivals] == trace.goals["action_id"][:60].tolist() == list(range(1, 61))
+    assert (trace.goals["goal_period_ns"][0], trace.goals["control_period_ns"][0]) == (33_333_333, 2_000_000)
+    assert trace.steps["pass_index"][15:19].tolist() == [15, 16, 0, 1]
+    assert trace.steps["goal_step"].sum() == len(trace.goals)
+    assert trace.goals["was_set"][58:62].tolist() == [1, 1, 0, 0]
+    assert trace.goals["slice_arm"][59, 6] == pytest.approx(0.3 * 6 / 7)
+    assert trace.goals["goal_position"][59, 6] == pytest.approx(0.7854 + 0.5 * 0.3 * 6 / 7)
+    step = trace.steps[500]
+    law = 50 * (step["reference_position"] - step["state_position"]) + 5 * (step["reference_velocity"] - step["state_velocity"])
+    assert [step[field][6] for field in ("output_arm", "actuated", "command_effort")] == pytest.approx([law[6]] * 3)
+    assert [event["kind"] for event in trace.events] == ["activate", "set_params", "stop"]
+    assert trace.header["controller_classes"]["arm"].endswith(":ControllerBasicJscPd")
+    assert (trace.header["format_version"], len(trace.header["model_hash"]), trace.header["bounds"]["effort"][0]) == (1, 64, 87)
+
+
+def test_an_independent_reader_decodes_every_message(recorded):
+    highlevel = pytest.importorskip("rosbags.highlevel")
+    trace, topics = load_trace(recorded), {}
+    with highlevel.AnyReader([recorded]) as reader:
+        for connection, _, data in reader.messages():
+            topics.setdefault(connection.topic, []).append(reader.deserialize(data, connection.msgtype))
+    assert np.array_equal([step.command_effort for step in topics["/trace/step"]], trace.steps["command_effort"])
+    assert np.array_equal([goal.goal_position for goal in topics["/trace/goal"]], trace.goals["goal_position"])
+    assert topics["/trace/arrival"][-1].action_id == 60
+    assert "stopped on request" in topics["/trace/event"][-1].json
+
+
+def test_a_file_cut_anywhere_opens_up_to_the_cut(recorded, write):
+    data, whole, lengths = recorded.read_bytes(), load_trace(recorded), []
+    for cut in np.linspace(len(data) // 5, len(data) - 100, 12, dtype=int):
+        part = load_trace(write("cut.mcap", data[:cut]))
+        assert not part.is_complete
+        assert part.steps.tobytes() == whole.steps[: len(part.steps)].tobytes()
+        lengths.append(len(part.steps))
+    assert lengths == sorted(lengths)
+    assert 0 < lengths[5] < lengths[-1]
+    assert replay_trace(load_trace(write("cut.mcap", data[: len(data) // 2]))).is_identical
+
+
+def test_an_existing_file_is_never_overwritten(cli, write, tmp_path):
+    path = write("mine.mcap", "precious")
+    assert cli("run", "fr3", "--trace", path)[0] == 2
+    assert path.read_text() == "precious"
+    assert cli("run", "fr3", "--goal", "nose=1", "--trace", tmp_path / "new.mcap")[0] == 2
+    assert not (tmp_path / "new.mcap").exists()
+
+
+@pytest.mark.parametrize("profile", ["fr3_osc", "gen3", "mixed", DATA / "stored/config_1.yaml"], ids=str)
+def test_replay_is_bit_for_bit_through_faults_resets_and_gain_changes(superdex_rig, write, profile):
+    arm = superdex_rig("fr3", **fr3_with_hand(write)) if profile == "mixed" else superdex_rig(profile)
+    for episode in range(2):
+        arm.inject("state_jitter", size=0.004)
+        arm.inject("encoder_noise", size=1e-5)
+        arm.send_pose_goal(arm.tool_pose.translation + 0.05)
+        arm.advance(0.3)
+        with pytest.raises(InputError):
+            arm.send_action([1])
+        for name, gains in arm.loop.assembly.gains().items():
+            arm.set_gains(name, **{key: np.multiply(value, 0.9) for key, value in gains.items()})
+        arm.inject("state_loss", size=1, duration=0.1)
+        arm.advance(0.2, allow_fault=True)
+        arm.session.reset_fault()
+        arm.send_joint_goal({arm.joint_names[0]: 0.1})
+        arm.advance(0.4)
+        arm.reset(episode)
+    result = replay_trace(arm.trace)
+    assert result.is_identical, result
+    assert np.isfinite(result.replayed).all(axis=1).sum() == arm.loop.control_steps > 250
+
+
+def test_replay_names_the_first_command_that_differs(recorded):
+    trace = load_trace(recorded)
+    trace.steps["command_effort"][100, 3] = np.nextafter(trace.steps["command_effort"][100, 3], 99)
+    assert "first difference is at 0.200 s" in (text := str(replay_trace(trace)))
+    assert "fr3_joint4 was given" in text
+
+
+def test_replay_shows_what_other_gains_would_have_commanded(recorded, cli, write):
+    assert cli("replay", recorded)[:2] == (0, "All 1050 commands are identical.\n")
+    halved = {"extends": "fr3_joint_actions", "controllers": {"arm": {"params": {"kp": {"fr3_joint4": 300}, "kd": {"fr3_joint4": 15}}}}}
+    status, output, _ = cli("replay", recorded, "--config", write("c.yaml", halved))
+    before, after, _ = map(float, next(line for line in output.splitlines() if line.startswith("fr3_joint4 ")).split()[1:4])
+    assert (status, after) == (0, pytest.approx(before / 2, rel=0.01))
+    assert "must keep the trace's joints" in cli("replay", recorded, "--config", write("d.yaml", "extends: fr3\nrates: {control: 400}"))[2]
+
+
+def test_no_command_imports_a_class_that_the_trace_names_unless_asked(cli, tmp_path, monkeypatch):
+    path = tmp_path / "own.mcap"
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    cli("run", EXAMPLES / "own_controller/robot.yaml", "--goal", "fr3_joint1=0.1", "--duration", 0.2, "--trace", path)
+    del sys.modules["joint_pid"]
+    assert cli("explain", path)[0] == 0
+    status, _, errors = cli("replay", path)
+    assert (status, "joint_pid" in sys.modules) == (2, False)
+    assert "would import joint_pid:JointPid" in errors
+    assert cli("replay", path, "--allow-import")[0] == 0
+
+
+def test_the_flight_recorder_keeps_ten_seconds_and_replay_refuses_it_once_wrapped():
+    stepper = Stepper()
+    recorder = FlightRecorder(stepper.loop)
+    stepper.follow(9000)
+    path = recorder.save("test")
+    recorder.wait()
+    trace = load_trace(path)
+    assert (len(trace.steps), trace.steps["time_ns"][-1]) == (5001, 8999 * stepper.period)
+    with pytest.raises(InputError, match="had wrapped"):
+        replay_trace(trace)
+
+
+def test_a_slow_writer_costs_counted_records_and_no_steps(tmp_path, monkeypatch):
+    stepper, disk, write = Stepper(), threading.Event(), TraceWriter.write
+    threads = set()
+
+    def slow_write(self, record):
+        threads.add(threading.current_thread())
+        disk.wait()
+        write(self, record)
+
+    monkeypatch.setattr(TraceWriter, "write", slow_write)
+    stepper.loop._index = 0  # as if the recording had begun before the activation
+    recording = Recording(stepper.loop, tmp_path / "slow.mcap", background=True)
+    assert all(record.command for record in stepper.follow(9000))
+    disk.set()
+    while recording._backlog:
+        threading.Event().wait(0.01)
+    assert threading.main_thread() not in threads
+    stepper.follow(10)
+    recording.close()
+    trace = load_trace(recording.path)
+    assert trace.dropped == 9010 - len(trace.steps) > 1000
+    with pytest.raises(InputError, match=f"has a gap: {trace.dropped} records"):
+        replay_trace(trace)
+
+
+def test_a_full_disk_costs_counted_records_and_no_steps(tmp_path):
+    stepper = Stepper()
+    recording = Recording(stepper.loop, tmp_path / "full.mcap", background=False)
+    stepper.send(JointGoal(tuple(FR3[:1]), (1.0,)))
+
+    with open("/dev/full", "wb") as full:
+        os.dup2(full.fileno(), recording._writer._file.fileno())
+    for _ in range(2000):
+        assert stepper.step(follow=True).command
+        recording.drain()
+    recording.close()
+    assert recording.dropped > 1000
+    assert "No space left" in recording.failure
+
+
+def test_plot_writes_a_picture(recorded, cli, tmp_path):
+    image = pytest.importorskip("matplotlib.image")
+    assert cli("plot", recorded, "--joint", "fr3_joint7", "-o", tmp_path / "p.png")[0] == 0
+    pixels = image.imread(tmp_path / "p.png")
+    assert (np.abs(pixels[..., :3] - np.array([1, 0.498, 0.055])).max(axis=2) < 0.05).sum() > 50  # the reference's orange
+    assert "Did you mean" in cli("plot", recorded, "--joint", "fr3_joint", "-o", tmp_path / "p.png")[2]
+
+
+def test_a_stored_trace_still_opens_whole_and_replays():
+    trace = load_trace(DATA / "stored/trace_1.mcap")
+    assert (len(trace.steps), len(trace.goals), len(trace.arrivals), trace.is_complete) == (50, 4, 4, True)
+    result = replay_trace(trace)
+    np.testing.assert_allclose(result.replayed, result.recorded, atol=1e-9)  # another machine may round differently
