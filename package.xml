@@ -46,7 +46,6 @@
   <test_depend>joint_state_broadcaster</test_depend>
   <test_depend>joint_state_topic_hardware_interface</test_depend>
   <test_depend>launch_testing</test_depend>
-  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

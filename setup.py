@@ -30,7 +30,7 @@ setup(
     extras_require={
         **EXTRAS,
         "all": [name for names in EXTRAS.values() for name in names],
-        "test": ["hypothesis", "pytest"],
+        "test": ["pytest"],
     },
     entry_points={
         "console_scripts": [

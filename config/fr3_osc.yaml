@@ -18,10 +18,6 @@ controllers:
     add: true
     params: {kp: 250, kd: 10, damping: 1}
 
-reference:
-  # This law damps the tool's whole velocity, so it lags in proportion. Joint goals stay slow enough for it.
-  velocity: {"fr3_joint?": 0.4}
-
 limits:
   tracking_distance: 0.08
   tracking_angle: 0.3

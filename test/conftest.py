@@ -46,3 +46,12 @@ def run_json(cli):
         return result
 
     return run_json
+
+
+@pytest.fixture
+def bench(tmp_path):
+    from bench import Bench  # without rclpy this fails the test, and only the tests that ask for it
+
+    made = Bench(tmp_path)
+    yield made
+    made.close()

@@ -147,7 +147,10 @@ def save_onnx(path, weights, metadata=None, recurrent=False):
     nodes = [helper.make_node("MatMul", ["obs", "w"], ["product" if recurrent else "actions"])]
     if recurrent:
         constants.append(numpy_helper.from_array(np.full((1, 1), 0.01, dtype=np.float32), "step"))
-        nodes += [helper.make_node("Add", ["h_in", "step"], ["h_out"]), helper.make_node("Add", ["product", "h_out"], ["actions"])]
+        nodes += [
+            helper.make_node("Add", ["h_in", "step"], ["h_out"]),
+            helper.make_node("Add", ["product", "h_out"], ["actions"]),
+        ]
         inputs, outputs = [*inputs, tensor("h_in", 1)], [*outputs, tensor("h_out", 1)]
     graph = helper.make_graph(nodes, "policy", inputs, outputs, constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)

@@ -13,14 +13,26 @@ def parts(interpolation="hold", **entries):
 
 
 def test_scale_offset_and_bias_go_to_the_named_joint_unclipped():
-    part = {"type": "joint_position", "joints": FR3[::-1], "scale": 0.5, "offset": {"fr3_joint7": 0.2}, "encoder_bias": {"fr3_joint7": 0.01}}
+    part = {
+        "type": "joint_position",
+        "joints": FR3[::-1],
+        "scale": 0.5,
+        "offset": {"fr3_joint7": 0.2},
+        "encoder_bias": {"fr3_joint7": 0.01},
+    }
     stepper = Stepper(actions=parts(arm=part))
     stepper.send(Action((1.5, 0, 0, 0, 0, 0, -0.2)))
     assert stepper.loop.goal.position == pytest.approx([-0.1, *stepper.loop.robot.home[1:6], 0.94])
 
 
 def test_clipping_happens_where_it_is_declared():
-    part = {"type": "joint_position", "joints": FR3[:3:2], "input_max": {"fr3_joint1": 1}, "scale": 0.5, "max": {"fr3_joint3": 0.2}}
+    part = {
+        "type": "joint_position",
+        "joints": FR3[:3:2],
+        "input_max": {"fr3_joint1": 1},
+        "scale": 0.5,
+        "max": {"fr3_joint3": 0.2},
+    }
     stepper = Stepper(actions=parts(arm=part))
     stepper.send(Action((3, 3)))
     assert stepper.loop.goal.position[[0, 2]].tolist() == [0.5, 0.2]
@@ -107,7 +119,9 @@ def test_a_velocity_stops_at_the_joints_limit(superdex_rig):
 
 
 def test_an_effort_is_sent_and_is_a_fault_when_actions_stop(superdex_rig):
-    arm = superdex_rig("fr3", controllers={"arm": {"type": "JOINT_TORQUE"}}, actions=parts(arm={"type": "joint_effort", "scale": 2}))
+    arm = superdex_rig(
+        "fr3", controllers={"arm": {"type": "JOINT_TORQUE"}}, actions=parts(arm={"type": "joint_effort", "scale": 2})
+    )
     arm.play([[1, 0, 0, 0, 0, 0, 0]] * 3)
     assert arm.trace.steps["command_effort"][-1, 0] == pytest.approx(2, abs=0.01)
     assert "no effort action has come" in arm.run_until_fault(0.2)
@@ -115,7 +129,9 @@ def test_an_effort_is_sent_and_is_a_fault_when_actions_stop(superdex_rig):
 
 def test_a_gripper_goes_from_open_to_closed(write):
     gripper = {"type": "gripper", "joints": ["finger"], "open": 0.04, "closed": 0}
-    stepper = Stepper(**fr3_with_hand(write), actions=parts("limited", hand=gripper, arm={"type": "joint_position", "joints": FR3}))
+    stepper = Stepper(
+        **fr3_with_hand(write), actions=parts("limited", hand=gripper, arm={"type": "joint_position", "joints": FR3})
+    )
     for value, position in ((-1, 0.04), (0.5, 0.01), (7, 0)):
         stepper.send(Action((value, 0.25, 0, 0, 0, 0, 0, 0)))
         assert stepper.loop.goal.position[[7, 0]] == pytest.approx([position, 0.25])
@@ -162,7 +178,9 @@ def test_mujocos_own_position_actuator_closes_the_loop(superdex_rig, write):
     inertial = np.zeros(2)
     mujoco.mj_mulM(model, data, inertial, data.qacc)
     assert np.abs([data.qfrc_passive[1:] + 1, data.qfrc_constraint[:1], data.qfrc_bias[:1]]).min() > 0
-    assert inertial == pytest.approx(data.qfrc_actuator + data.qfrc_passive + data.qfrc_constraint - data.qfrc_bias, abs=1e-8)
+    assert inertial == pytest.approx(
+        data.qfrc_actuator + data.qfrc_passive + data.qfrc_constraint - data.qfrc_bias, abs=1e-8
+    )
 
 
 CSV = "0.5,-1,0\n1e-1,2.25,3\n"
@@ -214,4 +232,6 @@ def test_run_plays_npy_and_csv_alike(run_json, cli, tmp_path):
     longer = run_json("fr3_joint_actions", "--actions", tmp_path / "a.npy", "--duration", 3)
     assert longer["final_position"]["fr3_joint4"] == pytest.approx(-2.3562 + 0.2, abs=0.002)
     np.save(tmp_path / "objects.npy", np.array([{}]))
-    assert "not a .npy array of real numbers" in cli("run", "fr3_joint_actions", "--actions", tmp_path / "objects.npy")[2]
+    assert (
+        "not a .npy array of real numbers" in cli("run", "fr3_joint_actions", "--actions", tmp_path / "objects.npy")[2]
+    )

@@ -37,7 +37,9 @@ def test_dc_motor_follows_its_curve(asked, velocity, delivered):
 
 def test_friction_opposes_motion():
     _, deliver = actuator("FRICTION", coulomb=2, viscous=0.5)
-    assert [deliver(5, velocity) for velocity in (0, 2, -2, 0.05)] == pytest.approx([5, 2, 8, 5 - 2 * math.tanh(1) - 0.025])
+    assert [deliver(5, velocity) for velocity in (0, 2, -2, 0.05)] == pytest.approx(
+        [5, 2, 8, 5 - 2 * math.tanh(1) - 0.025]
+    )
 
 
 def test_lag_is_a_delayed_exponential_and_resets():
@@ -106,7 +108,9 @@ def test_velocity_estimator_has_a_first_order_response():
 def test_missing_velocities_are_refused_by_name_or_estimated_by_choice(superdex_rig):
     faults = {"faults": [{"kind": "nan_velocity"}]}
     assert "velocity of fr3_joint1 is nan" in superdex_rig("fr3", sim=faults).run_until_fault()
-    arm = superdex_rig("fr3", sim=faults, sensors={"speed": {"type": "VELOCITY_ESTIMATOR"}}, state={"velocity_from": "speed"})
+    arm = superdex_rig(
+        "fr3", sim=faults, sensors={"speed": {"type": "VELOCITY_ESTIMATOR"}}, state={"velocity_from": "speed"}
+    )
     arm.send_joint_goal(dict.fromkeys(FR3[::2], 0.3))
     arm.run_until(arm.at_goal, 3)
 
@@ -153,7 +157,9 @@ def test_the_admittance_example_gives_way_by_force_over_stiffness(superdex_rig):
 
 def test_a_camera_sees_the_arm_where_its_intrinsics_say(superdex_rig):
     params = {"image_width": 80, "image_height": 60, "look_at": [0.3, 0, 0.62], "fov_vertical_deg": 20}
-    arm = superdex_rig("fr3", sensors={"eye": {"type": "SENSOR_CAMERA", "pose": {"translation": [1.5, 0, 0.62]}, "params": params}})
+    arm = superdex_rig(
+        "fr3", sensors={"eye": {"type": "SENSOR_CAMERA", "pose": {"translation": [1.5, 0, 0.62]}, "params": params}}
+    )
     renderer = Renderer(arm.plant.model, "eye", arm.session.sim.cameras["eye"].params)
     before = renderer.render(arm.plant.data.qpos).astype(int)
     arm.send_joint_goal(fr3_joint1=0.4)  # toward +y, which is to the right for this camera

@@ -24,7 +24,9 @@ def their_model(path, prefab):
             joint = model.addJoint(joint, pin.JointModelRevoluteUnaligned(*link.joint.axis), place, link.joint.name)
             place = pin.SE3.Identity()
         xx, xy, xz, yy, yz, zz = link.moment_of_inertia
-        inertia = pin.Inertia(link.mass, np.array(link.center_of_mass), np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]))
+        inertia = pin.Inertia(
+            link.mass, np.array(link.center_of_mass), np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+        )
         model.appendBodyToJoint(joint, inertia, place)
         model.addFrame(pin.Frame(link.name, joint, 0, place, pin.FrameType.BODY))
         places[link.name] = (joint, place)
@@ -61,6 +63,10 @@ def test_pose_jacobian_inertia_and_gravity(name, tool):
         np.testing.assert_allclose(ours.world_from_tool().rotation_matrix(), data.oMf[frame].rotation, atol=1e-9)
         jacobian = pin.computeFrameJacobian(model, data, q, frame, pin.LOCAL_WORLD_ALIGNED)
         np.testing.assert_allclose(ours.tool_jacobian(), jacobian[:, order], atol=1e-9)
-        np.testing.assert_allclose(ours.mass_matrix() - armature, pin.crba(model, data, q)[np.ix_(order, order)], atol=1e-9)
+        np.testing.assert_allclose(
+            ours.mass_matrix() - armature, pin.crba(model, data, q)[np.ix_(order, order)], atol=1e-9
+        )
         np.testing.assert_allclose(ours.gravity(), pin.computeGeneralizedGravity(model, data, q)[order], atol=1e-9)
-        np.testing.assert_allclose(ours.bias(gravity=True), pin.nonLinearEffects(model, data, q, velocity)[order], atol=1e-9)
+        np.testing.assert_allclose(
+            ours.bias(gravity=True), pin.nonLinearEffects(model, data, q, velocity)[order], atol=1e-9
+        )

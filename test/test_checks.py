@@ -24,12 +24,26 @@ def offline(profile="fr3", **overrides):
 
 def scaled(profile, factor):
     gains = make_loop(profile).assembly.gains()
-    return {name: {"params": {key: np.multiply(value, factor) for key, value in values.items() if key[0] == "k" or key == "damping"}} for name, values in gains.items()}
+    return {
+        name: {
+            "params": {
+                key: np.multiply(value, factor) for key, value in values.items() if key[0] == "k" or key == "damping"
+            }
+        }
+        for name, values in gains.items()
+    }
 
 
 @pytest.mark.parametrize(
     ("profile", "drivers", "rate", "delay"),
-    [("fr3", FORWARD, 500, 0.004), ("fr3", {}, 500, 0.004), ("fr3", {}, 250, 0.01), ("fr3", FORWARD, 1000, 0.0), ("fr3_osc", {}, 500, 0.003), ("ur5e", {}, 500, 0.006)],
+    [
+        ("fr3", FORWARD, 500, 0.004),
+        ("fr3", {}, 500, 0.004),
+        ("fr3", {}, 250, 0.01),
+        ("fr3", FORWARD, 1000, 0.0),
+        ("fr3_osc", {}, 500, 0.003),
+        ("ur5e", {}, 500, 0.006),
+    ],
 )
 def test_the_predicted_boundary_is_where_the_simulation_turns_unstable(superdex_rig, profile, drivers, rate, delay):
     # The analysis is linear, so friction and the torque-rate limit are taken out of the plant too.
@@ -72,11 +86,38 @@ def test_the_trajectory_controller_tolerates_a_delay_that_a_forward_one_does_not
     ("profile", "overrides", "cause"),
     [
         ("fr3", {"drivers": {"superdex_arm": {"d": 300}}}, "the driver's own p and d are unstable"),
-        ("fr3", {"drivers": {"superdex_arm": {"interface": "position"}}, "controllers": {"arm": None}}, "reflex. Use effort"),
-        ("gen3", {"drivers": {"superdex_arm": {"interface": "effort", "p": 50, "d": 2}}, "controllers": {"arm": {"type": "JOINT_TORQUE"}}}, "never sends it"),
-        ("gen3", {"actions": {"interpolation": "hold", "parts": {"arm": {"type": "joint_position"}}}}, "would send steps"),
-        ("fr3", {"gravity": "loop", "drivers": {"superdex_arm": {"p": 200}}, "controllers": {"g": {"type": "GRAVITY_COMPENSATION", "add": True}}}, r"fr3_joint2 sags by up to .* Raise its"),
-        ("fr3", {"controllers": {"arm": {"type": "support:Scripted"}}}, "controllers: at rest on its target, controller 'arm' raised"),
+        (
+            "fr3",
+            {"drivers": {"superdex_arm": {"interface": "position"}}, "controllers": {"arm": None}},
+            "reflex. Use effort",
+        ),
+        (
+            "gen3",
+            {
+                "drivers": {"superdex_arm": {"interface": "effort", "p": 50, "d": 2}},
+                "controllers": {"arm": {"type": "JOINT_TORQUE"}},
+            },
+            "never sends it",
+        ),
+        (
+            "gen3",
+            {"actions": {"interpolation": "hold", "parts": {"arm": {"type": "joint_position"}}}},
+            "would send steps",
+        ),
+        (
+            "fr3",
+            {
+                "gravity": "loop",
+                "drivers": {"superdex_arm": {"p": 200}},
+                "controllers": {"g": {"type": "GRAVITY_COMPENSATION", "add": True}},
+            },
+            r"fr3_joint2 sags by up to .* Raise its",
+        ),
+        (
+            "fr3",
+            {"controllers": {"arm": {"type": "support:Scripted"}}},
+            "controllers: at rest on its target, controller 'arm' raised",
+        ),
     ],
 )
 def test_offline_failures(profile, overrides, cause):
@@ -93,7 +134,9 @@ def heard(rate, names=FR3, seconds=1.0, position=None, **overrides):
 
 def test_the_state_is_checked():
     assert not heard(1000)
-    assert re.search(r"(29|30) Hz on joint_states, where 400 Hz.*franka/joint_states", heard(30, state={"topic": "joint_states"}))
+    assert re.search(
+        r"(29|30) Hz on joint_states, where 400 Hz.*franka/joint_states", heard(30, state={"topic": "joint_states"})
+    )
     assert "nothing has arrived on franka/joint_states" in heard(0)
     assert "still being measured" in heard(1000, seconds=0.1)
     assert "and no fr3_joint1. Check 'prefix'" in heard(1000, [f"left_{name}" for name in FR3])
@@ -119,19 +162,43 @@ def test_the_state_is_checked():
         ("fr3", {}, {"parameters": None}, "no controller of this name answers"),
         ("fr3", {}, {"rivals": ["/move_group"]}, "/move_group can also publish"),
         ("fr3", {}, {"listeners": 2}, "2 robots or simulators"),
-        ("ur5e_position", {"joints": ["elbow_joint", "shoulder_lift_joint", "shoulder_pan_joint", "wrist_1_joint", "wrist_2_joint", "wrist_3_joint"]}, {}, "joints is"),
+        (
+            "ur5e_position",
+            {
+                "joints": [
+                    "elbow_joint",
+                    "shoulder_lift_joint",
+                    "shoulder_pan_joint",
+                    "wrist_1_joint",
+                    "wrist_2_joint",
+                    "wrist_3_joint",
+                ]
+            },
+            {},
+            "joints is",
+        ),
     ],
 )
 def test_the_driver_is_checked(profile, parameters, facts, cause):
     (driver,) = Host(make_loop(profile)).drivers
-    healthy = {"plugin": driver.plugins[0], "state": "active", "parameters": driver.parameters() | parameters, "listeners": 1}
+    healthy = {
+        "plugin": driver.plugins[0],
+        "state": "active",
+        "parameters": driver.parameters() | parameters,
+        "listeners": 1,
+    }
     text = failures(check_driver(driver, DriverFacts(**healthy | facts), "controller_manager", dry_run=False))
     assert (cause in text) if cause else not text
 
 
 def test_check_writes_the_drivers_parameters_only_when_it_passes(cli, write, tmp_path):
     file = tmp_path / "controllers.yaml"
-    assert cli("check", write("bad.yaml", "extends: fr3\ncontrollers: {arm: {params: {kd: 300}}}"), "--parameters", file)[0] == 1
+    assert (
+        cli("check", write("bad.yaml", "extends: fr3\ncontrollers: {arm: {params: {kd: 300}}}"), "--parameters", file)[
+            0
+        ]
+        == 1
+    )
     assert not file.exists()
     assert cli("check", "fr3", "--namespace", "left", "--prefix", "l_", "--parameters", file)[0] == 0
     assert list(yaml.safe_load(file.read_text())) == ["/left/controller_manager", "/left/superdex_arm"]

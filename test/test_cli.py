@@ -49,7 +49,10 @@ def test_a_fault_gives_status_1_and_leaves_the_flight_recording(run_json, cli, w
 
 
 def test_the_digest_repeats_and_depends_on_the_commands(run_json):
-    digests = [run_json("fr3", "--goal", f"fr3_joint1={goal}", "--duration", 0.5)["command_digest"] for goal in (0.1, 0.1, 0.1001)]
+    digests = [
+        run_json("fr3", "--goal", f"fr3_joint1={goal}", "--duration", 0.5)["command_digest"]
+        for goal in (0.1, 0.1, 0.1001)
+    ]
     assert digests[0] == digests[1] != digests[2]
 
 
@@ -69,9 +72,17 @@ def test_init_of_a_profile_is_the_same_robot(profile, cli, run_json, write):
 @pytest.mark.parametrize(
     ("missing", "code", "remedy"),
     [
-        ("rclpy", "from superdex_ros.cli.main import main; sys.exit(main(['run', 'fr3', '--ros']))", "source its setup.bash"),
+        (
+            "rclpy",
+            "from superdex_ros.cli.main import main; sys.exit(main(['run', 'fr3', '--ros']))",
+            "source its setup.bash",
+        ),
         ("rclpy", "import superdex_ros.nodes.controller", "source its setup.bash"),
-        ("onnxruntime", f"from superdex_ros.cli.main import main; sys.exit(main(['run', '{ROOT}/examples/reach/robot.yaml']))", "pip install '.[policy]'"),
+        (
+            "onnxruntime",
+            f"from superdex_ros.cli.main import main; sys.exit(main(['run', '{ROOT}/examples/reach/robot.yaml']))",
+            "pip install '.[policy]'",
+        ),
     ],
 )
 def test_something_missing_gets_one_line_that_says_what_to_install(missing, code, remedy):

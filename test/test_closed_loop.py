@@ -12,9 +12,13 @@ FORWARD_EFFORT = {"superdex_arm": {"type": "forward_command_controller", "accept
 GRAVITY = {"gravity": {"type": "GRAVITY_COMPENSATION", "add": True}}
 
 
-@pytest.mark.parametrize(("goal_rate", "control_rate"), [(30, 500), (60, 250), (7, 333), (250, 250), (999, 1000), (12.5, 640)])
+@pytest.mark.parametrize(
+    ("goal_rate", "control_rate"), [(30, 500), (60, 250), (7, 333), (250, 250), (999, 1000), (12.5, 640)]
+)
 def test_the_main_job_at_any_pair_of_rates(run_json, goal_rate, control_rate):
-    result = run_json("fr3", "--goal", "fr3_joint1=0.5", "--duration", 10, "--goal-rate", goal_rate, "--control-rate", control_rate)
+    result = run_json(
+        "fr3", "--goal", "fr3_joint1=0.5", "--duration", 10, "--goal-rate", goal_rate, "--control-rate", control_rate
+    )
     assert (result["goal_steps"], result["control_steps"], result["fault"]) == (10 * goal_rate, 10 * control_rate, None)
     assert result["simulated_time"] == 10
     assert result["final_position"]["fr3_joint1"] == pytest.approx(0.5, abs=0.01)
@@ -31,7 +35,10 @@ def test_mujocos_own_time_keeps_to_the_stamps(superdex_rig):
 def test_every_profile_passes_check_and_reaches_a_joint_goal(profile, superdex_rig, cli):
     assert cli("check", profile)[0] == 0
     arm = superdex_rig(profile)
-    goal = {name: position + change for (name, position), change in zip(arm.position.items(), [0.5, 0.3, -0.4, 0.4, -0.5, 0.4, 0.6], strict=False)}
+    goal = {
+        name: position + change
+        for (name, position), change in zip(arm.position.items(), [0.5, 0.3, -0.4, 0.4, -0.5, 0.4, 0.6], strict=False)
+    }
     arm.send_joint_goal(goal)
     arm.advance(3)
     assert arm.position == pytest.approx(goal, abs=0.01)
@@ -115,7 +122,9 @@ def test_with_firmware_gravity_no_torque_is_sent_and_the_arm_stays(superdex_rig)
 
 
 def test_where_the_loop_owns_gravity_it_holds_from_the_first_step_and_sags_little_after(superdex_rig):
-    arm = superdex_rig("fr3", gravity="loop", controllers=GRAVITY | {"coriolis": {"type": "CORIOLIS_COMPENSATION", "add": True}})
+    arm = superdex_rig(
+        "fr3", gravity="loop", controllers=GRAVITY | {"coriolis": {"type": "CORIOLIS_COMPENSATION", "add": True}}
+    )
     start = arm.position
     arm.advance(1)
     assert arm.trace.steps["command_effort"][0, 3] > 10

@@ -63,7 +63,9 @@ def test_the_guides_wiring_example(bot):
         obsv = jsc.get_current_observations_from_mochi()
         obsv.dt = 1.0 / 60.0
         efforts = jsc.compute_output(obsv, robotics.ControllerBasicJscPdTarget(target_pose=target_pose))
-        actor.set_external_forces_on_dofs(dof_indices=all_dof_indices, force_values=np.asarray(efforts, dtype=np.float32))
+        actor.set_external_forces_on_dofs(
+            dof_indices=all_dof_indices, force_values=np.asarray(efforts, dtype=np.float32)
+        )
         scene.step(1.0 / 60.0)
 
     np.testing.assert_allclose(actor.get_articulated_pose(), target_pose, atol=0.03)
@@ -119,7 +121,9 @@ class MyLinkComponent:
     def get_current_observations_from_mochi(self) -> MyObsv:
         articulation = self.actor.get_scene().get_actor(self.actor.get_articulated_actor())
         index = list(articulation.get_nested_link_actors()).index(self.actor.get_handle())
-        return MyObsv(articulation.get_articulated_pose()[articulation.get_articulated_shape_info().dof_info[index].offset])
+        return MyObsv(
+            articulation.get_articulated_pose()[articulation.get_articulated_shape_info().dof_info[index].offset]
+        )
 
 
 def test_the_guides_own_controller(context, bot):
@@ -135,7 +139,9 @@ def test_the_guides_own_controller(context, bot):
 def test_the_guides_own_sensor(context, bot):
     robotics.register_python_sensor(context, "MY_SENSOR", MyLinkComponent)
     assert context.is_sensor_type_registered("MY_SENSOR")
-    handle = context.create_sensor("MY_SENSOR", bot.get_articulated_actor().link("fr3_link4"), "my_sensor", '{"gain": 2}')
+    handle = context.create_sensor(
+        "MY_SENSOR", bot.get_articulated_actor().link("fr3_link4"), "my_sensor", '{"gain": 2}'
+    )
     mine = robotics.get_python_sensor(context, handle)
     assert mine.compute_signal(mine.get_current_observations_from_mochi()) == pytest.approx(2 * -2.3562)
 
@@ -143,7 +149,9 @@ def test_the_guides_own_sensor(context, bot):
 def test_the_guides_own_actuator(context, bot):
     robotics.register_python_actuator(context, "MY_ACTUATOR", MyLinkComponent)
     assert context.is_actuator_type_registered("MY_ACTUATOR")
-    handle = context.create_actuator("MY_ACTUATOR", bot.get_articulated_actor().link("fr3_link6"), "my_actuator", '{"gain": 3}')
+    handle = context.create_actuator(
+        "MY_ACTUATOR", bot.get_articulated_actor().link("fr3_link6"), "my_actuator", '{"gain": 3}'
+    )
     mine = robotics.get_python_actuator(context, handle)
     assert mine.compute_effort(mine.get_current_observations_from_mochi(), MyObsv(1)) == pytest.approx(3 - 1.5708)
 
@@ -199,7 +207,12 @@ def test_what_cannot_be_created(context, caplog):
     robotics.register_python_controller(context, "RAISES", lambda actor: 1 / 0)
     robotics.register_python_controller(context, "BASIC_JSC_PD", Plain)
     assert "the first one stays" in caplog.text
-    for name, cause in [("NO_RESET", "no reset"), ("RAISES", "ZeroDivision"), ("basic_jsc_pd", "Did you mean"), ("MOCHI_ARTICULATED_POSE", "needs an actor")]:
+    for name, cause in [
+        ("NO_RESET", "no reset"),
+        ("RAISES", "ZeroDivision"),
+        ("basic_jsc_pd", "Did you mean"),
+        ("MOCHI_ARTICULATED_POSE", "needs an actor"),
+    ]:
         with pytest.raises(robotics.Error, match=cause):
             context.create_controller(name, None, None)
     with pytest.raises(robotics.Error, match="needs the actor of the link"):
@@ -209,18 +222,32 @@ def test_what_cannot_be_created(context, caplog):
 
 def test_params_come_inline_or_from_a_file(context, write, tmp_path):
     text = '{"fovVerticalDeg": 58, "offsetLocal": [0.1, 0, 0]}'
-    cameras = [context.get_sensor(context.create_sensor("SENSOR_CAMERA", None, "", source)) for source in (f" \n{text}", str(write("c.superdex_sensor", text)))]
-    assert cameras[0].get_params() == cameras[1].get_params() == robotics.CameraSensorParams(fov_vertical_deg=58, offset_local=(0.1, 0, 0))
+    cameras = [
+        context.get_sensor(context.create_sensor("SENSOR_CAMERA", None, "", source))
+        for source in (f" \n{text}", str(write("c.superdex_sensor", text)))
+    ]
+    assert (
+        cameras[0].get_params()
+        == cameras[1].get_params()
+        == robotics.CameraSensorParams(fov_vertical_deg=58, offset_local=(0.1, 0, 0))
+    )
     assert cameras[0].get_world_transform().is_identity()
     cameras[0].get_params().save_to_file(tmp_path / "saved")
     assert robotics.CameraSensorParams.load_from_file(tmp_path / "saved") == cameras[0].get_params()
-    for bad, cause in [('{"fov": 1}', "unknown param"), ('{"farClip": 1,}', "not valid JSON"), ("absent.json", "No such file")]:
+    for bad, cause in [
+        ('{"fov": 1}', "unknown param"),
+        ('{"farClip": 1,}', "not valid JSON"),
+        ("absent.json", "No such file"),
+    ]:
         with pytest.raises(robotics.Error, match=cause):
             context.create_sensor("SENSOR_CAMERA", None, "", bad)
 
 
 def test_a_bot_creates_what_its_links_declare(context, prefab, caplog):
-    prefab.link("fr3_link8").sensors = (Declared("SENSOR_CAMERA", "eye", "", Pose((0, 0, 0.1))), Declared("UNHEARD_OF", "x"))
+    prefab.link("fr3_link8").sensors = (
+        Declared("SENSOR_CAMERA", "eye", "", Pose((0, 0, 0.1))),
+        Declared("UNHEARD_OF", "x"),
+    )
     prefab.link("fr3_link2").actuators = (Declared("GEAR_RATIO", "gear", '{"ratio": 2}'),)
     bot = robotics.create_bot(None, prefab, context)
     (sensor,), (actuator,) = bot.get_sensor_handles(), bot.get_actuator_handles()
@@ -232,7 +259,11 @@ def test_a_bot_creates_what_its_links_declare(context, prefab, caplog):
 
 def test_osc_reads_its_actor_and_refuses_bad_chains(bot):
     osc = bot.create_controller("BASIC_OSC_PD")
-    for base, tip, cause in [("fr3_link5", "fr3_link2", "not an ancestor"), ("fr3_link0", "nothing", "unknown link"), ("fr3_link8", "fr3_link8", "movable")]:
+    for base, tip, cause in [
+        ("fr3_link5", "fr3_link2", "not an ancestor"),
+        ("fr3_link0", "nothing", "unknown link"),
+        ("fr3_link8", "fr3_link8", "movable"),
+    ]:
         with pytest.raises(robotics.Error, match=cause):
             osc.initialize(base, tip)
     osc.initialize("fr3/fr3_link0", "fr3/fr3_link8")
@@ -252,8 +283,15 @@ def test_articulated_pose_hands_the_pose_to_the_servo(bot, prefab, form):
     pose = np.array([0.2, -0.5, 0.1, -2.0, 0.3, 3.5, 0.0])
     target = robotics.ControllerMochiArticulatedPoseTarget(pose_dofs=pose)
     if form == "transforms":
-        turns = [robotics.TransformRT(from_rotation_vector((0, 0, 0 if link.dof is None else pose[link.dof]))) for link in actor.links]
-        target = robotics.ControllerMochiArticulatedPoseTarget(local_to_parent_transforms=[parent_from_link(link) * turn for link, turn in zip(prefab.links, turns, strict=True)])
+        turns = [
+            robotics.TransformRT(from_rotation_vector((0, 0, 0 if link.dof is None else pose[link.dof])))
+            for link in actor.links
+        ]
+        target = robotics.ControllerMochiArticulatedPoseTarget(
+            local_to_parent_transforms=[
+                parent_from_link(link) * turn for link, turn in zip(prefab.links, turns, strict=True)
+            ]
+        )
     assert len(controller.compute_output(robotics.ControllerMochiArticulatedPoseObsv(), target)) == 0
     bot.get_scene().step(1.0)
     np.testing.assert_allclose(actor.get_articulated_pose(), pose, atol=0.005)
@@ -269,17 +307,34 @@ def test_a_type_comes_from_an_installed_packages_entry_point(write, tmp_path, mo
 
 def test_superdexs_sample_params_drive_its_sample_arm_and_hand(superdex_rig, write):
     samples = vendor_file("superdex/samples")
-    arm, hand = [f"fr3_joint{number}" for number in range(1, 8)], ["2f_85_left_knuckle_joint", "2f_85_right_knuckle_joint"]
+    arm, hand = (
+        [f"fr3_joint{number}" for number in range(1, 8)],
+        ["2f_85_left_knuckle_joint", "2f_85_right_knuckle_joint"],
+    )
     config = {
         "description": str(samples / "bots/arm_hand_combos/fr3_v2_2f_85/fr3_v2_2f_85.superdex_bot"),
         "gravity": "firmware",
         "armature": dict.fromkeys(hand, 0.005),
         "limits": {"effort": {"*": 12, "fr3_joint[1-4]": 87}},
         "drivers": {"all": {"joints": arm + hand, "p": [100] * 7 + [5] * 2, "d": [5] * 7 + [0.1] * 2}},
-        "sensors": {"eye": {"type": "SENSOR_CAMERA", "link": "fr3_link8", "params": str(samples / "wrist_camera.superdex_sensor")}},
+        "sensors": {
+            "eye": {
+                "type": "SENSOR_CAMERA",
+                "link": "fr3_link8",
+                "params": str(samples / "wrist_camera.superdex_sensor"),
+            }
+        },
         "controllers": {
-            "arm": {"type": "BASIC_OSC_PD", "params": str(samples / "controllers/osc.superdex_controller"), "init": {"baseLinkName": "fr3_link0", "eeLinkName": "fr3_link8"}},
-            "hand": {"type": "BASIC_JSC_PD", "joints": hand, "params": str(samples / "controllers/jsc.superdex_controller")},
+            "arm": {
+                "type": "BASIC_OSC_PD",
+                "params": str(samples / "controllers/osc.superdex_controller"),
+                "init": {"baseLinkName": "fr3_link0", "eeLinkName": "fr3_link8"},
+            },
+            "hand": {
+                "type": "BASIC_JSC_PD",
+                "joints": hand,
+                "params": str(samples / "controllers/jsc.superdex_controller"),
+            },
         },
     }
     rig = superdex_rig(write("combo.yaml", config))
@@ -293,4 +348,6 @@ def test_superdexs_sample_params_drive_its_sample_arm_and_hand(superdex_rig, wri
 
 
 def test_the_shipped_example_is_short():
-    assert len([line for line in (ROOT / "examples/own_controller/joint_pid.py").read_text().splitlines() if line]) <= 32
+    assert (
+        len([line for line in (ROOT / "examples/own_controller/joint_pid.py").read_text().splitlines() if line]) <= 32
+    )

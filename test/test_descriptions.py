@@ -88,7 +88,11 @@ def test_a_shipped_model_agrees_with_the_vendors(profile, name, prefix):
         other.armature = mine.armature
         assert (mine.name, mine.effort_limit) == (other.name, other.effort_limit)
         assert mine.velocity_limit == pytest.approx(other.velocity_limit)
-        assert (mine.lower is None) if other.lower is None else other.lower - 1e-9 <= mine.lower < mine.upper <= other.upper + 1e-9
+        assert (
+            (mine.lower is None)
+            if other.lower is None
+            else other.lower - 1e-9 <= mine.lower < mine.upper <= other.upper + 1e-9
+        )
     pair = [Kinematics(prefab, Tool(ours.settings.tool.link, TransformRT())) for prefab in (ours.prefab, theirs)]
     for pose in ours.sample_poses(20):
         for kinematics in pair:
@@ -157,8 +161,13 @@ def bot(name, *links):
     """Each link is on a hinge to the one before."""
     return {
         "name": name,
-        "joints": [{"name": f"{link}_joint", "type": "Revolute" if index else "Hard", "axis": [0, 0, 1]} for index, link in enumerate(links)],
-        "links": [{"name": link, "mass": 1} | ({"parentLink": index - 1} if index else {}) for index, link in enumerate(links)],
+        "joints": [
+            {"name": f"{link}_joint", "type": "Revolute" if index else "Hard", "axis": [0, 0, 1]}
+            for index, link in enumerate(links)
+        ],
+        "links": [
+            {"name": link, "mass": 1} | ({"parentLink": index - 1} if index else {}) for index, link in enumerate(links)
+        ],
         "defaultPose": [0.1 * index for index in range(1, len(links))],
     }
 
@@ -170,17 +179,30 @@ def test_a_recipe_attaches_and_replaces(write):
     modifications = [
         {"ReplaceLink": {"linkToReplace": "b", "link": {"name": "new_b"}}},
         {"AttachLink": {"parentLinkName": "a", "joint": {"name": "mount"}, "link": {"name": "pad"}}},
-        {"AttachBot": {"parentLinkName": "new_b", "joint": {"name": "wrist"}, "path": "@hands/hand.superdex_bot", "prefix": "l_"}},
+        {
+            "AttachBot": {
+                "parentLinkName": "new_b",
+                "joint": {"name": "wrist"},
+                "path": "@hands/hand.superdex_bot",
+                "prefix": "l_",
+            }
+        },
         {"ReplaceLinkWithBot": {"linkToReplace": "pad", "path": "//parts/hand.superdex_bot", "prefix": "r_"}},
         {"AttachLink": {"enabled": False}},
     ]
-    prefab = load_bot_prefab_from_file(write("sub/all.superdex_bot", {"base": "//arm.superdex_bot", "modifications": modifications}))
+    prefab = load_bot_prefab_from_file(
+        write("sub/all.superdex_bot", {"base": "//arm.superdex_bot", "modifications": modifications})
+    )
     assert prefab.link_names == ["base", "a", "new_b", "l_palm", "l_finger", "r_palm", "r_finger"]
     assert [joint.name for joint in prefab.dof_joints] == ["a_joint", "b_joint", "l_finger_joint", "r_finger_joint"]
     assert prefab.default_pose == pytest.approx([0.1, 0.2, 0.1, 0.1])
 
 
-LAUGHS = '<!DOCTYPE r [<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(10)) + "]><robot>&a10;</robot>"
+LAUGHS = (
+    '<!DOCTYPE r [<!ENTITY a0 "ha">'
+    + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(10))
+    + "]><robot>&a10;</robot>"
+)
 
 
 @pytest.mark.parametrize(
@@ -207,14 +229,22 @@ LAUGHS = '<!DOCTYPE r [<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n
         ("a.xml", "<mujoco><include file='gone.xml'/></mujoco>", "gone.xml: No such file"),
         ("a.xml", "<mujoco><worldbody><bodyy/></worldbody></mujoco>", "bodyy"),
         ("a.xml", ARM.replace('euler="0 0 90">', '><freejoint name="fly"/>'), "'fly' gives the robot a floating base"),
-        ("a.xml", "<mujoco><worldbody>" + "<body>" * 5000 + "</body>" * 5000 + "</worldbody></mujoco>", "(?i)deep|depth"),
+        (
+            "a.xml",
+            "<mujoco><worldbody>" + "<body>" * 5000 + "</body>" * 5000 + "</worldbody></mujoco>",
+            "(?i)deep|depth",
+        ),
         ("a.superdex_bot", "{", "not valid JSON"),
         ("a.superdex_bot", "[" * 100_000, "nested too deeply"),
         ("a.superdex_bot", {"base": "a.superdex_bot"}, "cycle of recipes"),
         ("a.superdex_bot", {"base": "../b.superdex_bot"}, "may not be absolute or start with"),
         ("a.superdex_bot", bot("x", "a", "b") | {"joints": []}, "2 links and 0 joints"),
         ("a.superdex_bot", bot("x", "a") | {"links": [{"name": "a", "parentLink": 7}]}, "link index 7"),
-        ("a.superdex_bot", bot("x", "a") | {"links": [{"name": "a", "mass": "heavy"}]}, "links.0.mass: expected a number"),
+        (
+            "a.superdex_bot",
+            bot("x", "a") | {"links": [{"name": "a", "mass": "heavy"}]},
+            "links.0.mass: expected a number",
+        ),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )

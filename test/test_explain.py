@@ -39,7 +39,9 @@ def another_robots_joint_names(arm):
     arm.advance(0.2)
 
 
-@planted("routing", "Value 1 of the part 'arm'", actions={"parts": {"arm": {"input_min": -1, "input_max": 1, "scale": 0.05}}})
+@planted(
+    "routing", "Value 1 of the part 'arm'", actions={"parts": {"arm": {"input_min": -1, "input_max": 1, "scale": 0.05}}}
+)
 def a_stiffness_in_the_arms_slice(arm):
     arm.play([[150, 0, 0, 0, 0, 0, 0]] * 30)
 
@@ -150,13 +152,23 @@ def damping_too_high_for_the_rate(arm):
     move(arm)
 
 
-@planted("oscillation", "too little damping", "ur5e", controllers={"arm": {"params": {"kd": 0.1}}}, drivers={"superdex_arm": {"p": 1, "d": 0.1}})
+@planted(
+    "oscillation",
+    "too little damping",
+    "ur5e",
+    controllers={"arm": {"params": {"kd": 0.1}}},
+    drivers={"superdex_arm": {"p": 1, "d": 0.1}},
+)
 def almost_no_damping(arm):
     arm.inject("push", force=[0, 10, 0], duration=0.1)
     arm.advance(3)
 
 
-@planted("oscillation", "too high for this rate and delay", drivers={"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True}})
+@planted(
+    "oscillation",
+    "too high for this rate and delay",
+    drivers={"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True}},
+)
 def a_long_delay(arm):
     arm.inject("command_delay", size=0.025)
     move(arm)

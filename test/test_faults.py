@@ -35,7 +35,11 @@ FAULTS = {
 
 
 def documented():
-    rows = [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in (ROOT / "docs/testing.md").read_text().splitlines() if line.startswith("|")]
+    rows = [
+        [cell.strip(" `") for cell in line.strip("|").split("|")]
+        for line in (ROOT / "docs/testing.md").read_text().splitlines()
+        if line.startswith("|")
+    ]
     header = next(row for row in rows if row[0] == "Fault")
     return {row[0]: dict(zip(header, row, strict=True)) for row in rows if row[0] in FAULTS}
 

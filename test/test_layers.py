@@ -5,7 +5,23 @@ import sys
 import pytest
 from support import ROOT
 
-LAYERS = ["settings", "model", "components", "goals", "loop", "drivers", "checks", "trace", "host", "sim", "policy", "nodes", "monitor", "cli", "testing"]
+LAYERS = [
+    "settings",
+    "model",
+    "components",
+    "goals",
+    "loop",
+    "drivers",
+    "checks",
+    "trace",
+    "host",
+    "sim",
+    "policy",
+    "nodes",
+    "monitor",
+    "cli",
+    "testing",
+]
 PACKAGE = ROOT / "superdex_ros"
 
 
@@ -37,7 +53,9 @@ def test_a_folder_imports_only_those_above_it():
 
 @pytest.mark.parametrize(("library", "allowed"), [("rclpy", {"nodes", "monitor"}), ("mujoco", {"model", "sim"})])
 def test_only_some_folders_import(library, allowed):
-    users = {layer_of(path) for path in PACKAGE.rglob("*.py") if any(name.split(".")[0] == library for name in imports(path))}
+    users = {
+        layer_of(path) for path in PACKAGE.rglob("*.py") if any(name.split(".")[0] == library for name in imports(path))
+    }
     assert users
     assert users <= allowed
 
@@ -49,5 +67,8 @@ def test_the_loop_names_no_controller_type():
 
 
 def test_the_pytest_plugin_imports_nothing_heavy():
-    code = "import sys, superdex_ros.testing.plugin; print(sorted({'numpy', 'mujoco', 'rclpy', 'yaml'} & set(sys.modules)))"
+    code = (
+        "import sys, superdex_ros.testing.plugin; print(sorted({'numpy', 'mujoco', 'rclpy', 'yaml'} & "
+        "set(sys.modules)))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"

@@ -105,7 +105,9 @@ def test_from_179_to_minus_179_degrees_is_a_turn_of_two():
     for degrees in (179, -179):
         stepper.send(PoseGoal(start.p, multiply(from_rotation_vector((0, 0, math.radians(degrees))), start.q)))
         poses = [stepper.step().reference_pose for _ in range(2500)]
-    assert sum(a.distance_to(b)[1] for a, b in zip(poses, poses[1:], strict=False)) == pytest.approx(math.radians(2), abs=1e-3)
+    assert sum(a.distance_to(b)[1] for a, b in zip(poses, poses[1:], strict=False)) == pytest.approx(
+        math.radians(2), abs=1e-3
+    )
 
 
 def test_a_goal_in_another_fixed_frame_is_converted():
@@ -249,7 +251,9 @@ def test_joints_are_matched_by_name_in_any_order():
         for step in range(200):
             order = random.permutation(8) if shuffle else np.arange(8)
             position, velocity = np.append(host.loop.robot.home + 1e-4 * step * np.arange(7) / 7, 9), np.arange(8) / 200
-            host.receive_state(step * MS, step + 1, tuple(names[order]), state_values(names, position[order], velocity[order]))
+            host.receive_state(
+                step * MS, step + 1, tuple(names[order]), state_values(names, position[order], velocity[order])
+            )
             (setpoint,) = host.control_step(step * MS)
         commands.append(np.array(setpoint))
     assert np.array_equal(*commands)
@@ -267,7 +271,10 @@ def test_each_joint_goes_stale_by_itself(write):
     assert host.latest.position[7:].tolist() == [0.01, 0.01]
 
 
-@pytest.mark.parametrize(("stamps", "fault"), [((5, 5), "stale"), ((5 * 10**9, 1), "state"), ((2 * 10**18, 2 * 10**18 - 10**10), None), ((0, 0), None)])
+@pytest.mark.parametrize(
+    ("stamps", "fault"),
+    [((5, 5), "stale"), ((5 * 10**9, 1), "state"), ((2 * 10**18, 2 * 10**18 - 10**10), None), ((0, 0), None)],
+)
 def test_stamps_that_repeat_or_jump_back(stamps, fault):
     """A simulator's reset stops the loop. A robot's wall clock being set back does not."""
     host = Host(make_loop())

@@ -16,8 +16,17 @@ CONFIGS = {
     "pd, held actions": ("fr3_joint_actions", {"actions": {"interpolation": "hold"}}),
     "osc": ("fr3_osc", {"actions": {"parts": {"arm": {"type": "delta_pose", "scale": 0.02}}}}),
     "user": ("fr3_joint_actions", {"controllers": SCRIPTED}),
-    "position": ("gen3", {"actions": {"parts": {"arm": {"type": "joint_velocity"}}}, "limits": {"lower": {"joint_2": 0.2}, "upper": {"joint_2": 0.3}}}),
-    "user on position": ("ur5e_position", {"controllers": SCRIPTED, "limits": {"lower": {"elbow_joint": 1.55}, "upper": {"elbow_joint": 1.6}}}),
+    "position": (
+        "gen3",
+        {
+            "actions": {"parts": {"arm": {"type": "joint_velocity"}}},
+            "limits": {"lower": {"joint_2": 0.2}, "upper": {"joint_2": 0.3}},
+        },
+    ),
+    "user on position": (
+        "ur5e_position",
+        {"controllers": SCRIPTED, "limits": {"lower": {"elbow_joint": 1.55}, "upper": {"elbow_joint": 1.6}}},
+    ),
 }
 
 
@@ -42,10 +51,15 @@ def an_input(random, loop):
     robot, kind = loop.robot, random.integers(3)
     if kind == 0:
         names = random.choice([*robot.joint_names, "other"], random.integers(4))
-        return JointGoal(tuple(names), tuple(spoilt(random, random.uniform(-4, 4, 4), 0.2)[: len(names) + (random.random() < 0.1)]))
+        return JointGoal(
+            tuple(names), tuple(spoilt(random, random.uniform(-4, 4, 4), 0.2)[: len(names) + (random.random() < 0.1)])
+        )
     if kind == 1:
         rotation = random.normal(size=4)
-        return PoseGoal(tuple(spoilt(random, random.uniform(-0.7, 0.7, 3), 0.2)), tuple(spoilt(random, rotation / np.linalg.norm(rotation), 0.2)))
+        return PoseGoal(
+            tuple(spoilt(random, random.uniform(-0.7, 0.7, 3), 0.2)),
+            tuple(spoilt(random, rotation / np.linalg.norm(rotation), 0.2)),
+        )
     width = max(loop.layout.width + (random.random() < 0.1), 1)
     return Action(tuple(spoilt(random, random.normal(size=width) * 10.0 ** random.integers(-2, 2), 0.2)))
 
@@ -55,7 +69,9 @@ def an_input(random, loop):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_no_command_is_ever_bad(name, seed, monkeypatch):
     random, (profile, overrides) = np.random.default_rng(seed), CONFIGS[name]
-    monkeypatch.setattr(Scripted, "law", lambda controller, tick: misbehave(random, controller, tick, "position" in name))
+    monkeypatch.setattr(
+        Scripted, "law", lambda controller, tick: misbehave(random, controller, tick, "position" in name)
+    )
     host = Host(make_loop(profile, **overrides))
     loop, robot, size, dt = host.loop, host.loop.robot, host.loop.robot.size, 0.002
     position, now, commands, faults, history = robot.home.copy(), 0, 0, set(), []

@@ -7,7 +7,11 @@ from superdex_ros.monitor.model import MonitorModel, Status
 
 
 def tell(model, state="active", fault="", now=0.0, node="left/controller"):
-    timing = {"control rate configured (Hz)": "500", "control rate measured (Hz)": "498.72", "control period p99 (ms)": "2.1"}
+    timing = {
+        "control rate configured (Hz)": "500",
+        "control rate measured (Hz)": "498.72",
+        "control period p99 (ms)": "2.1",
+    }
     for part, values in {
         "lifecycle": {"state": state},
         "loop": {"fault": fault, "saturation j1": "0.25", "inputs": "9", "inputs dropped": "2"},
@@ -28,7 +32,10 @@ def test_the_view_of_a_running_controller():
     assert (model.controllers(), view.level, view.headline) == (["left/controller"], "ok", "Active")
     assert view.facts["Control rate"] == "498.7 Hz measured, 500 Hz configured; p99 period 2.10 ms"
     assert view.facts["State"] == "0.8 ms old, 1000 Hz"
-    assert view.joints == [("j1", "0.000", "1.000", "2.000", "3.000", "25%"), ("finger", "0.500", "0.500", "0.500", "-", "-")]
+    assert view.joints == [
+        ("j1", "0.000", "1.000", "2.000", "3.000", "25%"),
+        ("finger", "0.500", "0.500", "0.500", "-", "-"),
+    ]
     assert model.view(1).joints[0][1:5] == ("-",) * 4
 
 

@@ -18,7 +18,13 @@ def policy_with(tmp_path, width, observations, recurrent=False, **overrides):
 
 def test_observations_are_clipped_then_scaled_with_their_history_oldest_first(tmp_path):
     observations = {
-        "q": {"source": "joint_position", "joints": ["fr3_joint4", "fr3_joint1"], "max": 0.15, "scale": 10, "history": 2},
+        "q": {
+            "source": "joint_position",
+            "joints": ["fr3_joint4", "fr3_joint1"],
+            "max": 0.15,
+            "scale": 10,
+            "history": 2,
+        },
         "v": {"source": "joint_velocity", "joints": FR3[:1]},
         "last": {"source": "last_action"},
     }
@@ -82,14 +88,20 @@ def mjlab_loop(tmp_path, metadata, **policy):
         "observation_terms_history_length": "2.000",
     }
     file = save_onnx(tmp_path / "p.onnx", np.eye(14, 7), export | metadata)
-    return make_loop(policy={"file": file, "rate": 50, "observations": {"joint_pos": {"source": "joint_position"}}} | policy)
+    return make_loop(
+        policy={"file": file, "rate": 50, "observations": {"joint_pos": {"source": "joint_position"}}} | policy
+    )
 
 
 def test_mjlab_metadata_sets_the_action_the_observations_and_the_gains(tmp_path):
     loop = mjlab_loop(tmp_path, {})
     settings = loop.robot.settings
     assert loop.assembly.gains()["arm"] == {"kp": [80] * 7, "kd": [5] * 7}
-    assert (settings.rates.goal, settings.actions.interpolation, settings.actions.parts["joint_pos"].scale) == (50, "hold", 0.5)
+    assert (settings.rates.goal, settings.actions.interpolation, settings.actions.parts["joint_pos"].scale) == (
+        50,
+        "hold",
+        0.5,
+    )
     assert loop.robot.home[0] == 0.1
     policy = Policy(loop.robot)
     policy.act(0, State.of(loop.robot.home + np.eye(7)[0] * 1.5, np.zeros(7), 0))
@@ -121,7 +133,9 @@ def test_wrong_gains_can_be_replaced_by_the_configs(tmp_path):
 @pytest.mark.parametrize("interface", ["effort", "position"])
 def test_mjlabs_real_export_asks_for_what_it_lacks_and_then_runs(cli, run_json, write, interface):
     joints = [*(f"joint{number}" for number in range(1, 7)), "left_finger"]
-    urdf = chain_urdf([*joints, "right_finger"]).replace("</joint></robot>", '<mimic joint="left_finger" multiplier="-1"/></joint></robot>')
+    urdf = chain_urdf([*joints, "right_finger"]).replace(
+        "</joint></robot>", '<mimic joint="left_finger" multiplier="-1"/></joint></robot>'
+    )
     config = {
         "description": str(write("yam.urdf", urdf)),
         "gravity": "firmware",
@@ -132,13 +146,29 @@ def test_mjlabs_real_export_asks_for_what_it_lacks_and_then_runs(cli, run_json, 
     }
     status, _, errors = cli("run", write("yam.yaml", config))
     assert status == 2
-    for key in ("policy.rate", "policy.joints", *(f"policy.observations.{name}.source" for name in ("joint_pos", "ee_to_cube", "actions"))):
+    for key in (
+        "policy.rate",
+        "policy.joints",
+        *(f"policy.observations.{name}.source" for name in ("joint_pos", "ee_to_cube", "actions")),
+    ):
         assert key in errors
 
     observations = {name: {"source": "topic", "topic": name, "size": 3} for name in ("ee_to_cube", "cube_to_goal")}
-    observations |= {"joint_pos": {"source": "joint_position"}, "joint_vel": {"source": "joint_velocity"}, "actions": {"source": "last_action"}}
+    observations |= {
+        "joint_pos": {"source": "joint_position"},
+        "joint_vel": {"source": "joint_velocity"},
+        "actions": {"source": "last_action"},
+    }
     config["policy"] |= {"rate": 50, "joints": joints, "observations": observations}
-    result = run_json(write("yam.yaml", config), "--observe", "ee_to_cube=0.1,0,0", "--observe", "cube_to_goal=0,0,0.2", "--duration", 1)
+    result = run_json(
+        write("yam.yaml", config),
+        "--observe",
+        "ee_to_cube=0.1,0,0",
+        "--observe",
+        "cube_to_goal=0,0,0.2",
+        "--duration",
+        1,
+    )
     assert (result["fault"], result["goal_steps"], result["inputs_dropped"]) == (None, 50, 0)
     assert abs(result["final_position"]["joint6"]) > 0.01
 

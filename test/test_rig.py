@@ -9,7 +9,10 @@ from support import ROOT
 from superdex_ros.testing import Faulted, Rig, sweep
 
 pytest_plugins = ["pytester"]
-RANDOM = {"randomize": {"mass": [0.9, 1.1], "friction": [0.5, 2], "delay": [0, 0.005], "gains": [0.8, 1.2]}, "faults": [{"kind": "state_jitter", "size": 0.004}]}
+RANDOM = {
+    "randomize": {"mass": [0.9, 1.1], "friction": [0.5, 2], "delay": [0, 0.005], "gains": [0.8, 1.2]},
+    "faults": [{"kind": "state_jitter", "size": 0.004}],
+}
 
 
 def episode(arm):
@@ -96,7 +99,10 @@ def test_a_sweep_reports_the_pass_rate_and_the_worst_seed():
     with Rig("fr3", {"sim": RANDOM}, seed=result.worst.seed) as arm:
         assert stiffness(arm) == result.worst.score
     limit = result.worst.score
-    assert str(sweep(stiffness, "fr3", range(6), sim=RANDOM)) == f"83% of 6 seeds passed. The worst is seed {result.worst.seed}: too stiff"
+    assert (
+        str(sweep(stiffness, "fr3", range(6), sim=RANDOM))
+        == f"83% of 6 seeds passed. The worst is seed {result.worst.seed}: too stiff"
+    )
 
 
 def test_a_failed_test_leaves_its_trace_and_prints_the_verdict(pytester, monkeypatch):

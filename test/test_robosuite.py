@@ -55,7 +55,9 @@ def test_robosuite_vectors(case, write):
         state, expected = {key: np.array(value) for key, value in step["state"].items()}, step["expected"]
         world_from_ee = pose(state["eef_pos"], state["eef_ori"])
         if step["action"] is not None:
-            loop.layout.apply(np.array(step["action"]), goal, Measured(state["q"], world_from_base.inverse() * world_from_ee))
+            loop.layout.apply(
+                np.array(step["action"]), goal, Measured(state["q"], world_from_base.inverse() * world_from_ee)
+            )
         if "q" in first:
             np.testing.assert_allclose(goal.position, expected["goal"]["q"], rtol=0, atol=1e-6)
         else:
@@ -76,12 +78,19 @@ def test_robosuite_vectors(case, write):
             "target_task_gains": goal.task_gains,
             "target_joint_gains": goal.joint_gains,
         }
-        compute = Binding(loop.assembly.controllers[0].instance, "compute_output", {name: lambda values, name=name: values[name] for name in tick})
+        compute = Binding(
+            loop.assembly.controllers[0].instance,
+            "compute_output",
+            {name: lambda values, name=name: values[name] for name in tick},
+        )
         np.testing.assert_allclose(compute(tick), expected["torques"], rtol=0, atol=1e-3)
 
 
 def composite(**part):
-    return {"type": "BASIC", "body_parts": {"arms": {"right": {"type": "OSC_POSE", **part}}, "head": {"type": "JOINT_POSITION"}}}
+    return {
+        "type": "BASIC",
+        "body_parts": {"arms": {"right": {"type": "OSC_POSE", **part}}, "head": {"type": "JOINT_POSITION"}},
+    }
 
 
 @pytest.mark.parametrize("gravity", ["firmware", "loop"])
@@ -89,7 +98,14 @@ def composite(**part):
 def test_a_stock_file_drives_an_arm_and_its_gripper(superdex_rig, write, gravity, interpolation):
     file = write("basic.json", composite(gripper={"type": "GRIP"}, interpolation=interpolation))
     robosuite = {"file": str(file), "gripper": {"joints": ["finger"], "open": 0.04, "closed": 0}}
-    arm = superdex_rig("fr3", **fr3_with_hand(write), gravity=gravity, robosuite=robosuite, rates={"goal": 20}, limits={"velocity": {"fr3_joint1": 2}})
+    arm = superdex_rig(
+        "fr3",
+        **fr3_with_hand(write),
+        gravity=gravity,
+        robosuite=robosuite,
+        rates={"goal": 20},
+        limits={"velocity": {"fr3_joint1": 2}},
+    )
     start = arm.tool_pose
     arm.play([[0, 0, 0, 0, 0, 0, 0]] * 20)  # robosuite's own interpolator would move the arm by 0.39 m here
     assert arm.tool_pose.distance_to(start)[0] < 1e-3
@@ -110,7 +126,10 @@ def test_a_stock_file_drives_an_arm_and_its_gripper(superdex_rig, write, gravity
         (composite(gripper={"type": "GRIP"}), "the file has a gripper"),
         (composite(output_max=[1, 2]), "differ in length"),
         (composite() | {"type": "WHOLE_BODY_IK"}, "only BASIC"),
-        (composite() | {"composite_controller_specific_configs": {"ref_name": []}}, "ref_name: this key cannot be honoured"),
+        (
+            composite() | {"composite_controller_specific_configs": {"ref_name": []}},
+            "ref_name: this key cannot be honoured",
+        ),
     ],
 )
 def test_a_key_that_cannot_be_honoured_is_an_error(write, document, cause):
@@ -141,6 +160,8 @@ def test_osc_stays_bounded_through_a_wrist_singularity():
     for angle in (0.5, 1e-2, 1e-4, 0):
         position = loop.robot.home + np.array([0, 0, 0, 0.3, 1.5708 + angle, 0])
         loop.assembly.hold_at(position)
-        loop.assembly.tick.set_target_ee(TransformRT(from_rotation_vector((0.05, 0.05, 0.05))) * loop.assembly.tick.root_from_ee)
+        loop.assembly.tick.set_target_ee(
+            TransformRT(from_rotation_vector((0.05, 0.05, 0.05))) * loop.assembly.tick.root_from_ee
+        )
         peaks.append(np.abs(loop.assembly.try_at(position, np.zeros(6))).max())
     assert max(peaks) < 3 * peaks[0]

@@ -10,7 +10,10 @@ from superdex_ros.loop import build
 from superdex_ros.settings import load_settings, profile_names
 from superdex_ros.settings.load import as_data, settings_from
 
-CLEAN = "extends: fr3\nrates: {control: 500.0}\ndelay: 0.001\ncontrollers:\n  arm:\n    params:\n      kd: [4.0, 4.0, 4.0, 4.0, 4.0, 4.0, 4.0]\n"
+CLEAN = (
+    "extends: fr3\nrates: {control: 500.0}\ndelay: 0.001\ncontrollers:\n  arm:\n    params:\n      kd: [4.0, 4.0, "
+    "4.0, 4.0, 4.0, 4.0, 4.0]\n"
+)
 
 
 def outcome(path):
@@ -76,7 +79,10 @@ def test_one_joint_by_name_overrides_the_parents_list():
         ("home: " + "[" * 30 + "]" * 30, r"deeper than the limit of 20"),
         ("home: " + "[" * 5000 + "]" * 5000, r"deeper than the limit of 20"),
         ("a: &a [*a]", r"deeper than the limit of 20"),
-        ("a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)), r"limit of 100000 values"),
+        (
+            "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)),
+            r"limit of 100000 values",
+        ),
         ("#" * 1_000_001, r"larger than the limit of 1 MB"),
     ],
     ids=lambda value: value[:40],

@@ -55,7 +55,9 @@ def replay(case, prefab):
 @pytest.mark.parametrize("case", VECTORS["cases"], ids=lambda case: case["id"])
 def test_efforts(case, write):
     prefab = prefab_for_efforts(case, write)
-    if case["lenient"] and any(np.min(value) < 0 for key, value in case["params"].items() if key.startswith(("K", "dead"))):
+    if case["lenient"] and any(
+        np.min(value) < 0 for key, value in case["params"].items() if key.startswith(("K", "dead"))
+    ):
         with pytest.raises(robotics.Error, match="must be at least 0"):
             replay(case, prefab)
     else:
@@ -69,7 +71,9 @@ def test_dofs_are_in_superdexs_order(name, write):
     np.testing.assert_allclose([joint.effort_limit for joint in joints], VECTORS["robots"][name]["effort_limits"])
 
 
-@pytest.mark.parametrize("case", [case for case in VECTORS["cases"] if case.get("simulated")], ids=lambda case: case["id"])
+@pytest.mark.parametrize(
+    "case", [case for case in VECTORS["cases"] if case.get("simulated")], ids=lambda case: case["id"]
+)
 def test_kinematics_match_superdexs_simulator(case, write):
     prefab, link = prefab_of(case["robot"], write), case["init_args"]["eeLinkName"]
     replay(case, prefab)

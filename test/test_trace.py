@@ -37,11 +37,17 @@ def test_a_trace_has_each_stage_as_a_field(recorded):
     assert trace.goals["slice_arm"][59, 6] == pytest.approx(0.3 * 6 / 7)
     assert trace.goals["goal_position"][59, 6] == pytest.approx(0.7854 + 0.5 * 0.3 * 6 / 7)
     step = trace.steps[500]
-    law = 50 * (step["reference_position"] - step["state_position"]) + 5 * (step["reference_velocity"] - step["state_velocity"])
+    law = 50 * (step["reference_position"] - step["state_position"]) + 5 * (
+        step["reference_velocity"] - step["state_velocity"]
+    )
     assert [step[field][6] for field in ("output_arm", "actuated", "command_effort")] == pytest.approx([law[6]] * 3)
     assert [event["kind"] for event in trace.events] == ["activate", "set_params", "stop"]
     assert trace.header["controller_classes"]["arm"].endswith(":ControllerBasicJscPd")
-    assert (trace.header["format_version"], len(trace.header["model_hash"]), trace.header["bounds"]["effort"][0]) == (1, 64, 87)
+    assert (trace.header["format_version"], len(trace.header["model_hash"]), trace.header["bounds"]["effort"][0]) == (
+        1,
+        64,
+        87,
+    )
 
 
 def test_an_independent_reader_decodes_every_message(recorded):
@@ -108,11 +114,19 @@ def test_replay_names_the_first_command_that_differs(recorded):
 
 def test_replay_shows_what_other_gains_would_have_commanded(recorded, cli, write):
     assert cli("replay", recorded)[:2] == (0, "All 1050 commands are identical.\n")
-    halved = {"extends": "fr3_joint_actions", "controllers": {"arm": {"params": {"kp": {"fr3_joint4": 300}, "kd": {"fr3_joint4": 15}}}}}
+    halved = {
+        "extends": "fr3_joint_actions",
+        "controllers": {"arm": {"params": {"kp": {"fr3_joint4": 300}, "kd": {"fr3_joint4": 15}}}},
+    }
     status, output, _ = cli("replay", recorded, "--config", write("c.yaml", halved))
-    before, after, _ = map(float, next(line for line in output.splitlines() if line.startswith("fr3_joint4 ")).split()[1:4])
+    before, after, _ = map(
+        float, next(line for line in output.splitlines() if line.startswith("fr3_joint4 ")).split()[1:4]
+    )
     assert (status, after) == (0, pytest.approx(before / 2, rel=0.01))
-    assert "must keep the trace's joints" in cli("replay", recorded, "--config", write("d.yaml", "extends: fr3\nrates: {control: 400}"))[2]
+    assert (
+        "must keep the trace's joints"
+        in cli("replay", recorded, "--config", write("d.yaml", "extends: fr3\nrates: {control: 400}"))[2]
+    )
 
 
 def test_no_command_imports_a_class_that_the_trace_names_unless_asked(cli, tmp_path, monkeypatch):
@@ -183,7 +197,9 @@ def test_plot_writes_a_picture(recorded, cli, tmp_path):
     image = pytest.importorskip("matplotlib.image")
     assert cli("plot", recorded, "--joint", "fr3_joint7", "-o", tmp_path / "p.png")[0] == 0
     pixels = image.imread(tmp_path / "p.png")
-    assert (np.abs(pixels[..., :3] - np.array([1, 0.498, 0.055])).max(axis=2) < 0.05).sum() > 50  # the reference's orange
+    assert (
+        np.abs(pixels[..., :3] - np.array([1, 0.498, 0.055])).max(axis=2) < 0.05
+    ).sum() > 50  # the reference's orange
     assert "Did you mean" in cli("plot", recorded, "--joint", "fr3_joint", "-o", tmp_path / "p.png")[2]
 
 

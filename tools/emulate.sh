@@ -23,7 +23,7 @@ make_sysroot() {
   # A third-party source without amd64 may fail here; a missing package fails the next line.
   apt-get "${options[@]}" update || true
   apt-get "${options[@]}" install --download-only --no-install-recommends \
-    "python$version" "libpython$version" libstdc++6 libatomic1 openssl
+    "python$version" "libpython$version" libstdc++6 libatomic1 openssl libosmesa6
   for file in "$apt"/archives/*.deb; do dpkg -x "$file" "$1"; done
   rm -rf "$apt"
   # The packaged link to the loader is absolute, so it would point out of this folder.
@@ -36,7 +36,7 @@ make_emulated() {
   version=$(python_version)
   apt_install qemu-user
   say "installing $distro's rclpy for emulation"
-  "$uv" pip install --python "$system_python" --python-platform x86_64-manylinux_2_28 \
+  "$uv" pip install -q --python "$system_python" --python-platform x86_64-manylinux_2_28 \
     --prefix "$1" --compile-bytecode -r "$requirements/$distro.txt"
   "$system_python" -m compileall -q "$sysroot/usr/lib/python$version" >/dev/null || true
   printf 'home = %s\ninclude-system-site-packages = false\n' "$sysroot/usr/bin" >"$1/pyvenv.cfg"

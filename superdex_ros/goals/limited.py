@@ -33,10 +33,10 @@ class LimitedJoints:
         """A joint that starts just past a limit may stay there, and go no further."""
         return clamp(aim, np.minimum(self._lower, self.position), np.maximum(self._upper, self.position))
 
-    def approach(self, aim: Array) -> None:
-        """Toward an aim that is at rest and within the limits, without overshoot."""
+    def fastest_step(self, aim: Array) -> Array:
+        """Toward an aim that is at rest and within the limits. Neither it nor any share of it overshoots."""
         error = aim - self.position
-        self._take(np.copysign(np.minimum(self._braking_step(abs(error)), self._max_step), error))
+        return np.copysign(np.minimum(self._braking_step(abs(error)), self._max_step), error)
 
     def follow(self, aim: Array, aim_step: Array) -> None:
         """After an aim that moved by `aim_step` in this period, without lagging behind it."""
@@ -44,7 +44,7 @@ class LimitedJoints:
         wanted = aim_step + np.copysign(self._braking_step(np.minimum(abs(error), _FAR)), error)
         up = np.minimum(self._braking_step(np.maximum(self._upper - self.position, 0.0)), self._max_step)
         down = np.minimum(self._braking_step(np.maximum(self.position - self._lower, 0.0)), self._max_step)
-        self._take(clamp(wanted, -down, up))
+        self.take(clamp(wanted, -down, up))
 
     def _braking_step(self, distance: Array) -> Array:
         """The longest step after which full braking ends exactly at `distance`.
@@ -56,7 +56,8 @@ class LimitedJoints:
         step: Array = distance / count + (count - 1.0) * (0.5 * self._max_change)
         return step
 
-    def _take(self, wanted: Array) -> None:
+    def take(self, wanted: Array) -> None:
+        """As near to this step as the acceleration limit allows."""
         self.step = clamp(wanted, self.step - self._max_change, self.step + self._max_change)
         self.position = self.position + self.step
         self.position.setflags(write=False)

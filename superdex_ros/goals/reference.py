@@ -27,6 +27,7 @@ from superdex_ros.settings.schema import Settings, Vector
 
 DEFAULT_VELOCITY = (1.0, 0.25)  # rad/s, m/s; or half the joint's limit if that is less
 DEFAULT_ACCELERATION = (3.0, 1.0)  # rad/s^2, m/s^2
+_JACOBIAN_STEPS = 5  # it changes little in so few
 _ARRIVED = 1e-12  # m or rad
 
 
@@ -96,6 +97,7 @@ class Reference:
         self._joints, self._tool = limited_joints(robot), _PoseReference(settings)
         self._kinematics = Kinematics(robot.prefab, tool)
         self._ik = InverseKinematics(self._kinematics, arm, robot.lower, robot.upper, _cruise(robot) * self._dt)
+        self._max_tool_step = settings.reference.tool_speed * self._dt
         self._at_rest = frozen(np.zeros(robot.size))
         self.position = self.velocity = self._at_rest
         self.pose: TransformRT | None = None
@@ -141,7 +143,7 @@ class Reference:
         elif goal.interpolation != "limited":
             self._ramp_joints(measured, share)
         elif goal.velocity_joints is None and goal.live_joints is None:
-            self._joints.approach(self._aim)
+            self._approach()
             self._arrived = not np.count_nonzero(self._joints.step) and np.array_equal(self._joints.position, self._aim)
         else:
             self._joints.follow(*self._moving_aim(self._aim, measured))
@@ -151,6 +153,17 @@ class Reference:
             self.velocity.setflags(write=False)
         if not goal.pose_leads:
             self.pose = self._pose_at(self.position) if self._takes_pose else None
+
+    def _approach(self) -> None:
+        """The joints' speeds add up at the tool, and its speed sets how far it travels after a stop."""
+        step = self._joints.fastest_step(self._aim)
+        if len(self._arm):
+            if self._steps % _JACOBIAN_STEPS == 1:
+                self._kinematics.set_state(self._joints.position)
+                self._tool_jacobian = self._kinematics.tool_jacobian()[:3]
+            if (travel := math.hypot(*self._tool_jacobian.dot(step).tolist())) > self._max_tool_step:
+                step *= self._max_tool_step / travel
+        self._joints.take(step)
 
     def _follow_pose(self) -> None:
         solution = self._ik.step(self._solution, self._tool.pose)

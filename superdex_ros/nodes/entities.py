@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 
@@ -19,11 +20,13 @@ class Entities:
         self._node, self._on_error = node, on_error
         self._undo: list[tuple[Callable[[Any], object], Any]] = []
         self._alive = True
+        # A group never forgets its entities, so the node's own would grow with every configure.
+        self._group = MutuallyExclusiveCallbackGroup()
 
     def every(self, period_s: float, callback: Callable[[], object]) -> Any:
         """On the steady clock, which neither a change of the system's time nor `use_sim_time` can stall."""
         return self._keep(
-            self._node.destroy_timer, self._node.create_timer(period_s, self._guard(callback), clock=_STEADY)
+            self._node.destroy_timer, self._node.create_timer(period_s, self._guard(callback), self._group, _STEADY)
         )
 
     def publisher(self, kind: Any, topic: str, qos: Any) -> Any:
@@ -40,7 +43,9 @@ class Entities:
         def on_message(message: Any) -> None:  # rclpy looks at the signature
             guarded(message)
 
-        made = self._node.create_subscription(kind, topic, on_message, qos, event_callbacks=quiet, raw=raw)
+        made = self._node.create_subscription(
+            kind, topic, on_message, qos, callback_group=self._group, event_callbacks=quiet, raw=raw
+        )
         return self._keep(self._node.destroy_subscription, made)
 
     def serve(self, kind: Any, name: str, callback: Callable[[Any], tuple[bool, str]]) -> Any:
@@ -51,10 +56,12 @@ class Entities:
             response.success, response.message = guarded(request) or (False, "it failed; see the node's log")
             return response
 
-        return self._keep(self._node.destroy_service, self._node.create_service(kind, name, respond))
+        return self._keep(
+            self._node.destroy_service, self._node.create_service(kind, name, respond, callback_group=self._group)
+        )
 
     def client(self, kind: Any, name: str) -> Any:
-        return self._keep(self._node.destroy_client, self._node.create_client(kind, name))
+        return self._keep(self._node.destroy_client, self._node.create_client(kind, name, callback_group=self._group))
 
     def call(self, client: Any, request: Any, callback: Callable[[Any], object]) -> Any:
         """Send a request without waiting. Returns its future."""

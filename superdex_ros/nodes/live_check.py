@@ -5,7 +5,6 @@ import time
 
 import rclpy
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
@@ -16,7 +15,7 @@ from superdex_ros.model.load import load_bot_prefab_from_urdf_text
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.messages import LATCHED
-from superdex_ros.nodes.process import spin_until
+from superdex_ros.nodes.process import make_executor, spin_until
 from superdex_ros.nodes.watch import DriverWatch, listen_to_state
 
 _LEAST_S = 1.5  # for discovery: a pass before then might have missed a second commander
@@ -31,7 +30,7 @@ class Listener:
         except InvalidNamespaceException as error:
             self._context.try_shutdown()
             raise InputError(f"--namespace {namespace!r}: {str(error).splitlines()[0]}") from None
-        self._executor = EventsExecutor(context=self._context)
+        self._executor = make_executor(self._context)
         self._executor.add_node(self._node)
         self._errors: list[BaseException] = []
         self._entities = Entities(self._node, self._errors.append)

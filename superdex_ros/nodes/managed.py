@@ -131,6 +131,8 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
             self.trigger_shutdown()
         self.permanent.destroy()
         self.destroy_node()
+        # rclpy leaves this to the garbage collector, and until then the node stays in the graph.
+        self._state_machine.destroy_when_not_in_use()
 
     # rclpy's callbacks
 

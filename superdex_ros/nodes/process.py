@@ -4,8 +4,10 @@ import gc
 import logging
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from typing import Any
 
 import rclpy
@@ -29,13 +31,20 @@ class _ToRosLog(logging.Handler):
         self._node.warn(record.getMessage()[:40], record.getMessage())
 
 
+def make_executor(context: Any = None) -> Any:
+    """The events executor costs a fifth of the default one's CPU time."""
+    # It turns on faulthandler, which needs a real file. Under pytest or Jupyter, sys.stderr may not be one.
+    with redirect_stderr(sys.__stderr__):
+        return EventsExecutor(context=context)
+
+
 def run(make_node: Callable[[], ManagedNode]) -> None:
     # rclpy's own handlers shut the context down first, after which no stop command could be sent.
     received: list[int] = []
     for number in _SIGNALS:
         signal.signal(number, lambda caught, _: received.append(caught))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    executor, node = EventsExecutor(), make_node()
+    executor, node = make_executor(), make_node()
     node.owns_process = True
     logging.getLogger("superdex_ros").addHandler(_ToRosLog(node))
     executor.add_node(node)
@@ -45,6 +54,8 @@ def run(make_node: Callable[[], ManagedNode]) -> None:
         while not finished.done():
             executor.spin_until_future_complete(finished)
     finally:
+        for number in _SIGNALS:  # Ctrl-C under launch comes twice, and Python drops its handlers as it exits
+            signal.signal(number, signal.SIG_IGN)
         node.close()
         executor.shutdown()
         rclpy.try_shutdown()

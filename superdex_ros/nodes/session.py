@@ -8,7 +8,6 @@ import numpy as np
 import rclpy
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParametersAtomically
-from rclpy.experimental import EventsExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.logging import LoggingSeverity
 from rclpy.parameter import Parameter
@@ -22,7 +21,7 @@ from superdex_ros.nodes.controller import ControllerNode
 from superdex_ros.nodes.lockstep import Lockstep
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.nodes.messages import INPUT_TOPICS, RELIABLE, from_input
-from superdex_ros.nodes.process import spin_until
+from superdex_ros.nodes.process import make_executor, spin_until
 from superdex_ros.nodes.sim import SimNode
 from superdex_ros.settings.load import as_data, settings_from
 from superdex_ros.settings.schema import Settings
@@ -72,7 +71,7 @@ class RosSession(Session):
         domain = self._cleanup.enter_context(private_domain())
         rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
         self._cleanup.callback(context.try_shutdown)
-        self.executor = EventsExecutor(context=context)
+        self.executor = make_executor(context)
         self._cleanup.callback(self.executor.shutdown)
         # The namespace keeps us apart even from a robot on this machine that happens to use our domain.
         options = {"context": context, "namespace": f"run_{uuid.uuid4().hex[:8]}", "enable_rosout": False}

@@ -123,6 +123,7 @@ class SensorSettings:
 class ReferenceSettings:
     velocity: PositivePerJoint = None
     acceleration: PositivePerJoint = None
+    tool_speed: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = 0.4
     linear_velocity: Positive = 0.25
     linear_acceleration: Positive = 1.0
     angular_velocity: Positive = 0.8

@@ -126,7 +126,10 @@ def oscillation(seen: Evidence) -> Symptoms:
         for step, hertz in filter(None, (_first_swinging(seen, *signal) for signal in signals)):
             cause = "its gains are too high for this rate and delay" if hertz > 8 else "it has too little damping"
             size = f"{hertz:.3g} Hz, at up to {np.nanmax(abs(velocity[step:])):.2g} {unit}/s"
-            yield seen.time[step], f"{seen.joints[joint]} oscillates at about {size}: {cause}. Run 'superdex-ros check'."
+            yield (
+                seen.time[step],
+                f"{seen.joints[joint]} oscillates at about {size}: {cause}. Run 'superdex-ros check'.",
+            )
 
 
 def _first_swinging(seen: Evidence, signal: Array, threshold: float) -> tuple[int, float] | None:

@@ -1,0 +1,28 @@
+# Each target does its own set-up, under .venv/.
+
+.PHONY: help demo test test-core test-ros lint format bench
+help:  ## List the targets
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 12
+
+demo:  ## Move a simulated FR3 through the two nodes
+	@tools/ros-python -m superdex_ros run fr3 --ros --duration 2 --goal fr3_joint1=0.5 --goal fr3_joint4=-1.9
+
+test: test-core test-ros  ## Run all the tests
+
+test-core:  ## Those that need no ROS. VERSIONS=oldest takes the oldest supported numpy and MuJoCo
+	tools/dev-python -m pytest -n auto --ignore test/ros
+
+test-ros:  ## Those on real rclpy. RCLPY_DISTRO=kilted takes Kilted's
+	tools/ros-python -m pytest test/ros examples/sim_tests --superdex-host=ros
+
+lint:  ## ruff on all code, and mypy on the source
+	tools/dev-python -m ruff check .
+	tools/dev-python -m ruff format --check .
+	tools/dev-python -m mypy
+
+format:  ## Rewrite the code as ruff wants it
+	tools/dev-python -m ruff check --fix .
+	tools/dev-python -m ruff format .
+
+bench:  ## Measure us beside robosuite and a hand-written node
+	@benchmarks/run

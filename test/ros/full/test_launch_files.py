@@ -1,0 +1,92 @@
+import os
+import signal
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+from support import ROOT
+
+
+def launch(bench, name, **arguments):
+    return bench.process(
+        "ros2", "launch", str(ROOT / "launch" / name), *(f"{key}:={value}" for key, value in arguments.items())
+    )
+
+
+def pid_of(bench, launcher, node):
+    line = next(
+        line
+        for line in bench.logs[launcher].read_text().splitlines()
+        if f"[{node}-" in line and "started with pid" in line
+    )
+    return int(line.rpartition("[")[2].rstrip("]"))
+
+
+def test_the_aggregator_shows_ok_then_error_then_stale(bench):
+    launcher, levels = launch(bench, "sim.launch.py", robot=bench.config()), {}
+    bench.entities.subscribe(
+        DiagnosticArray, "/diagnostics_agg", lambda array: levels.update((one.name, one) for one in array.status), 10
+    )
+    bench.wait_until_running()
+    positions = bench.positions()
+    bench.goal(fr3_joint1=0.3)
+    bench.wait(lambda: abs(positions["fr3_joint1"] - 0.3) < 0.01)
+    group = "/superdex_ros/Controller"
+    bench.wait(lambda: group in levels and levels[group].level == DiagnosticStatus.OK)
+    bench.call("sim/pause", SetBool, SetBool.Request(data=True))
+    bench.wait(
+        lambda: (
+            levels[group].level == DiagnosticStatus.ERROR and any("ms old" in one.message for one in levels.values())
+        )
+    )
+    os.kill(pid_of(bench, launcher, "controller"), signal.SIGKILL)
+    bench.wait(lambda: levels[group].level == DiagnosticStatus.STALE)
+
+
+def test_ctrl_c_under_launch_ends_with_the_stop_command(bench):
+    drivers = {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True, "cmd_timeout": 2}}
+    launcher = launch(
+        bench, "sim.launch.py", robot=bench.config(drivers=drivers, controllers={"arm": {"type": "support:Steady"}})
+    )
+    commands = bench.listen(Float64MultiArray, "superdex_arm/commands", 100)
+    bench.wait(lambda: commands)
+    os.killpg(launcher.pid, signal.SIGINT)
+    status, log = bench.finish(launcher)
+    bench.idle(0.5)
+    assert (status, list(commands[-1].data)) == (0, [0] * 7)
+    assert "Traceback" not in log
+    assert all(f"[{name}]: process has finished cleanly" in log for name in ("sim-1", "controller-2"))
+
+
+@pytest.mark.parametrize("attempt", range(20))
+def test_two_arms_come_up_every_time_with_a_late_state(bench, attempt):
+    for side in ("left", "right"):
+        launch(
+            bench,
+            "sim.launch.py",
+            robot=bench.config(
+                drivers={"superdex_arm": {"cmd_timeout": 0.5}},
+                sim={"faults": [{"kind": "state_loss", "size": 1, "duration": 2}]},
+            ),
+            namespace=side,
+            prefix=f"{side}_",
+            aggregator="false",
+        )
+    for side in ("left", "right"):
+        bench.wait(lambda side=side: bench.message_of(f"{side}/controller: lifecycle") == "active")
+
+
+def test_an_unclear_argument_starts_nothing(bench):
+    status, log = bench.finish(launch(bench, "hardware.launch.py", robot="fr3", dry_run="ture"))
+    assert status
+    assert "must be true or false" in log
+
+
+def test_a_config_that_fails_its_checks_loads_nothing(bench):
+    status, log = bench.finish(
+        launch(bench, "hardware.launch.py", robot=bench.config(drivers={"superdex_arm": {"d": 900}}))
+    )
+    assert status
+    assert "FAIL  stability" in log
+    assert "spawner" not in log

@@ -1,0 +1,331 @@
+"""The two nodes on their own timers. They share the test's process, except where one is killed."""
+
+import math
+import signal
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+import rclpy
+from geometry_msgs.msg import Pose, PoseStamped, Quaternion
+from rcl_interfaces.srv import SetParameters
+from rclpy.duration import Duration
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+from support import FR3, save_onnx
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from superdex_ros.monitor.link import Link
+from superdex_ros.monitor.model import MonitorModel
+from superdex_ros.nodes.controller import ControllerNode
+from superdex_ros.nodes.entities import Entities
+from superdex_ros.nodes.messages import stamp
+from superdex_ros.nodes.policy import PolicyNode
+from superdex_ros.nodes.sim import SimNode
+from superdex_ros.settings.schema import FaultSettings
+from superdex_ros.trace import load_trace
+from superdex_ros.trace.replay import replay_trace
+
+COMMANDS = "superdex_arm/joint_trajectory"
+
+
+def start(bench, changes=None, **parameters):
+    config = bench.config(**changes or {})
+    sim = bench.node(SimNode, config=config, autostart=True)
+    controller = bench.node(ControllerNode, config=config, autostart=True, **parameters)
+    bench.wait_until_running()
+    return sim, controller
+
+
+def wait_for_fault(bench, controller, cause):
+    bench.wait(lambda: "fault" in bench.message_of("controller: loop") and controller.host.loop.fault)
+    assert cause in bench.message_of("controller: loop")
+
+
+def resume(bench):
+    bench.wait(lambda: bench.call("controller/reset_fault").success or bench.idle(0.3))
+    bench.wait_until_running()
+
+
+def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
+    sim, controller = start(
+        bench, {"sim": {"faults": [{"kind": "state_jitter", "size": 0.02}]}}, trace=str(tmp_path / "run.mcap")
+    )
+    loop, pace = controller.host.loop, controller.pace
+    periods = sorted(timer.timer_period_ns for timer in controller.timers)
+    assert (periods.count(250_000_000), periods.count(62_500_000)) == (1, 1)
+    bench.goal(fr3_joint1=0.4)
+    bench.wait(lambda: sim.sim.plant.position[0] > 0.1)
+
+    def set_kd(value):
+        request = SetParameters.Request(parameters=[Parameter("gains.arm.kd", value=value).to_parameter_msg()])
+        return bench.call("controller/set_parameters", SetParameters, request).results[0]
+
+    assert "unstable" in set_kd(500).reason
+    assert set_kd([29, 29, 29, 29, 9, 9, 4]).successful
+    bench.wait(lambda: abs(sim.sim.plant.position[0] - 0.4) < 0.01 and loop.goal_steps > 12)
+    # Each tick either fired or was counted as missed, however busy the machine was.
+    for ticks in (pace.goal_ticks, pace.control_ticks):
+        due = (ticks.times_ns[-1] - ticks.times_ns[0]) / ticks.period_ns
+        assert len(ticks.times_ns) - 2 <= due <= 1.25 * (len(ticks.times_ns) + ticks.missed)
+    assert "control period p99 (ms)" in {pair.key for pair in bench.statuses["controller: timing"].values}
+
+    assert bench.transition("controller", "shutdown")
+    trace = load_trace(tmp_path / "run.mcap")
+    assert len(set(np.diff(trace.steps["time_ns"]))) > 10
+    assert "set_params" in [event["kind"] for event in trace.events]
+    assert replay_trace(trace).is_identical
+
+
+def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
+    sim, controller = start(bench)
+    loop = controller.host.loop
+    bench.goal(fr3_joint1=math.nan)
+    bench.publish("controller/joint_goal", JointState(name=FR3, position=[0.0]))
+    bench.publish("controller/pose_goal", PoseStamped(pose=Pose(orientation=Quaternion(w=0.0))))
+    bench.publish("controller/action", Float64MultiArray(data=[1.0]))
+    bench.wait(lambda: loop.arrivals == 4)
+    assert loop.refusals == 4
+    assert bench.transition("controller", "deactivate")
+    for state in (JointState(name=FR3, position=[0.0]), JointState(name=FR3[:1] * 2, position=[0.0, 0.0])):
+        dropped = controller.host.state_log.dropped
+        bench.wait(
+            lambda state=state, dropped=dropped: (
+                bench.publish("franka/joint_states", state)
+                or bench.idle(0.1)
+                or controller.host.state_log.dropped > dropped
+            )
+        )
+    for point in (
+        JointTrajectoryPoint(positions=[math.nan] * 7),
+        JointTrajectoryPoint(positions=[0.0] * 7, effort=[1.0]),
+    ):
+        dropped = sim._dropped
+        bench.publish(COMMANDS, JointTrajectory(joint_names=FR3, points=[point]))
+        bench.wait(lambda dropped=dropped: sim._dropped > dropped)
+    bench.wait(lambda: "/probe can also publish" in controller.obstacle())
+    bench.probe.destroy_publisher(bench._made[COMMANDS])
+    bench.activate()
+
+    poses = bench.listen(PoseStamped, "controller/tool_pose")
+    bench.wait(lambda: poses)
+    start_pose = sim.sim.plant.position
+    bench.publish("controller/pose_goal", poses[-1])
+    bench.wait(lambda: loop.goal.pose_leads)
+    bench.idle(1)
+    assert sim.sim.plant.position == pytest.approx(start_pose, abs=2e-3)
+
+
+def test_faults_latch_until_they_are_reset(bench, ros_home):
+    sim, controller = start(bench)
+    loop = controller.host.loop
+    assert bench.call("controller/stop").success
+    wait_for_fault(bench, controller, "stopped on request")
+    assert bench.transition("controller", "deactivate")
+    assert not bench.transition("controller", "activate")
+    assert bench.call("controller/reset_fault").success
+    bench.activate()
+
+    assert bench.call("sim/pause", SetBool, SetBool.Request(data=True)).success
+    wait_for_fault(bench, controller, "ms old")
+    assert not bench.call("controller/reset_fault").success
+    bench.call("sim/pause", SetBool, SetBool.Request(data=False))
+    resume(bench)
+
+    bench.goal(fr3_joint1=1)
+    bench.wait(lambda: sim.sim.plant.position[0] > 0.05)
+    bench.call("sim/reset")
+    wait_for_fault(bench, controller, "the simulation was reset")
+    resume(bench)
+    assert abs(loop.goal.position[0]) < 0.5
+
+    rival = bench.probe.create_publisher(JointTrajectory, COMMANDS, 1)
+    wait_for_fault(bench, controller, "/probe can also publish")
+    bench.probe.destroy_publisher(rival)
+    resume(bench)
+
+    saved = bench.call("controller/save_trace").message
+    controller.host.flight_recorder.wait()
+    assert len(load_trace(saved).steps)
+    assert len(list(ros_home.glob("superdex_ros/controller_fault_*.mcap"))) == 4
+
+
+def test_a_dry_run_has_no_publisher(bench):
+    sim, controller = start(bench, dry_run=True)
+    commands = bench.listen(JointState, "controller/command")
+    bench.goal(fr3_joint1=0.3)
+    bench.wait(lambda: commands and commands[-1].effort[0] > 50)
+    assert (bench.probe.count_publishers(COMMANDS), controller.host.loop.fault) == (0, None)
+    assert abs(sim.sim.plant.position[0]) < 1e-6
+
+
+def test_trigger_state_steps_on_states_and_notices_their_absence(bench):
+    sim, controller = start(bench, {"trigger": "state", "state": {"rate": 16}})
+    assert 62_500_000 not in [timer.timer_period_ns for timer in controller.timers]
+    bench.goal(fr3_joint1=0.2)
+    bench.wait(lambda: sim.sim.plant.position[0] > 0.19)
+    sim.paused = True
+    wait_for_fault(bench, controller, "ms old")
+
+
+def test_a_clock_that_steps_back_changes_nothing(bench):
+    """ROS time stands in for the wall clock, since a test cannot set the machine's."""
+    clock = bench.entities.publisher(Clock, "/clock", 1)
+    _, controller = start(bench, use_sim_time=True)
+    for seconds in (2 * 10**9, 2 * 10**9 - 10):
+        steps = controller.host.loop.control_steps
+        bench.wait(
+            lambda seconds=seconds, steps=steps: (
+                clock.publish(Clock(clock=stamp(seconds * 10**9))) or controller.host.loop.control_steps > steps + 8
+            )
+        )
+    assert controller.host.loop.fault is None
+
+
+def test_either_qos_connects_and_a_slow_merged_topic_is_refused(bench):
+    bench.node(SimNode, config=bench.config(), autostart=True)
+    relays = {"plain": 10, "sensor": qos_profile_sensor_data, "merged": 10}
+    publishers = {topic: bench.entities.publisher(JointState, topic, qos) for topic, qos in relays.items()}
+    count = iter(range(10**9))
+
+    def relay(state):
+        for topic, publisher in publishers.items():
+            if topic != "merged" or next(count) % 8 == 0:
+                publisher.publish(state)
+
+    bench.entities.subscribe(JointState, "franka/joint_states", relay, 10)
+    controller = bench.node(ControllerNode)
+    for topic, qos in relays.items():
+        controller.set_parameters([Parameter("config", value=bench.config(state={"topic": topic}))])
+        assert bench.transition("controller", "configure")
+        if topic == "merged":
+            bench.wait(lambda: "franka/joint_states on a Franka" in controller.obstacle())
+            assert not bench.transition("controller", "activate")
+            assert "Hz on merged, where 13 Hz is needed" in controller.last_failure
+        else:
+            heard = bench.listen(JointTrajectory, COMMANDS, qos)
+            bench.activate()
+            bench.wait(heard.__len__)
+            assert bench.transition("controller", "deactivate")
+        assert bench.transition("controller", "cleanup")
+
+
+def test_a_remaining_qos_mismatch_is_named(bench):
+    config = bench.config(drivers={"superdex_arm": {"cmd_timeout": 2}})
+    impostor = rclpy.create_node("superdex_arm", context=bench.context)
+    bench.executor.add_node(impostor)
+    bench.stack.callback(impostor.destroy_node)
+    controller = bench.node(ControllerNode, config=config, autoconfigure=True)
+    Entities(impostor, print).subscribe(
+        JointTrajectory, COMMANDS, print, QoSProfile(depth=1, deadline=Duration(seconds=1))
+    )
+    bench.wait(lambda: controller.phase == "inactive" and "QoS mismatch: /superdex_arm" in controller.obstacle())
+    bench.wait(lambda: any("deadline" in pair.value for pair in bench.statuses["controller: checks"].values))
+
+
+def test_two_arms_from_one_config_with_a_late_state(bench):
+    config = bench.config()
+    controllers = [
+        bench.node(ControllerNode, side, config=config, prefix=f"{side}_", autostart=True) for side in ("left", "right")
+    ]
+    bench.idle(2)
+    assert [controller.phase for controller in controllers] == ["inactive"] * 2
+    left, right = (
+        bench.node(SimNode, side, config=config, prefix=f"{side}_", autostart=True) for side in ("left", "right")
+    )
+    for side in ("left", "right"):
+        bench.wait_until_running(f"{side}/controller")
+    bench.goal("left/controller", left_fr3_joint1=0.2)
+    bench.wait(lambda: left.sim.plant.position[0] > 0.19)
+    assert abs(right.sim.plant.position[0]) < 1e-3
+
+
+def test_the_policy_node_drives_the_arm_and_resets_on_activation(bench, tmp_path):
+    policy = {
+        "file": save_onnx(tmp_path / "p.onnx", np.eye(1, 7), recurrent=True),
+        "observations": {"wish": {"source": "topic", "topic": "wish", "size": 1, "timeout": 100}},
+    }
+    changes = {"policy": policy, "actions": {"parts": {"arm": {"type": "joint_position", "scale": 0.5}}}}
+    sim, _ = start(bench, changes)
+    node = bench.node(PolicyNode, config=bench.config(**changes), autostart=True)
+    actions = bench.listen(Float64MultiArray, "controller/action", 100)
+    for _ in range(2):
+        bench.wait(lambda: "'wish' on wish is missing" in bench.message_of("policy: inference"))
+        actions.clear()
+        bench.publish("wish", Float64MultiArray(data=[0.4]))
+        bench.wait(lambda: len(actions) > 1 and sim.sim.plant.position[0] > 0.2)
+        assert [actions[index].data[0] for index in (0, 1)] == pytest.approx([0.41, 0.42])
+        assert bench.transition("policy", "deactivate")
+        assert bench.transition("policy", "activate")
+    assert node.phase == "active"
+
+
+def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
+    _, controller = start(bench)
+    model = MonitorModel()
+    with closing(Link(bench.probe, model)) as link:
+        bench.wait(lambda: len(model.view(time.monotonic()).joints) == 7)
+        assert "16 Hz configured" in model.view(time.monotonic()).facts["Control rate"]
+        for button, headline in (
+            ("stop", "Active, fault latched"),
+            ("deactivate", "Inactive, fault latched"),
+            ("reset_fault", "Inactive"),
+            ("activate", "Active"),
+        ):
+            bench.wait(
+                lambda button=button, headline=headline: (
+                    model.view(time.monotonic()).headline == headline or link.request(button) or bench.idle(0.5)
+                )
+            )
+        link.request("save_trace")
+        bench.wait(lambda: model.reply.endswith(".mcap"))
+    assert controller.phase == "active"
+
+
+def test_after_sigkill_in_mid_motion_the_arm_stops_and_holds(bench):
+    config = bench.config()
+    sim = bench.node(SimNode, config=config, autostart=True)
+    process = bench.node_process("controller", config=config, autostart=True)
+    bench.wait_until_running()
+    plant = sim.sim.plant
+    bench.goal(fr3_joint1=2.5)
+    bench.wait(lambda: plant.velocity[0] > 0.25)
+    process.kill()
+    process.wait()
+    killed_at, since = plant.position, sim.sim.now_ns
+    bench.wait(lambda: sim.sim.now_ns > since + 3e9)
+    assert np.abs(plant.velocity).max() < 0.005
+    assert np.abs(plant.position - killed_at).max() < 0.1
+    sim.sim.faults.add(FaultSettings("push", force=(0, 20, 0)), "")
+    held, since = plant.position, sim.sim.now_ns
+    bench.wait(lambda: sim.sim.now_ns > since + 1e9)
+    assert 0.001 < np.abs(plant.position - held).max() < 0.05
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
+def test_a_signal_ends_with_the_stop_command(bench, number):
+    drivers = {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True, "cmd_timeout": 2}}
+    config = bench.config(drivers=drivers, controllers={"arm": {"type": "support:Steady"}})
+    bench.node(SimNode, config=config, autostart=True)
+    process = bench.node_process("controller", config=config, autostart=True)
+    commands = bench.listen(Float64MultiArray, "superdex_arm/commands", 100)
+    bench.wait(lambda: commands)
+    process.send_signal(number)
+    status, log = bench.finish(process)
+    bench.idle(0.5)
+    assert (commands[0].data[0], list(commands[-1].data)) == (0.1, [0] * 7)
+    assert status == 0
+    assert "Traceback" not in log
+
+
+def test_check_live_against_the_sim(bench):
+    bench.node(SimNode, config=bench.config(), autostart=True)
+    check = (sys.executable, "-m", "superdex_ros", "check", "--live", "--timeout")
+    status, output = bench.finish(bench.process(*check, "60", bench.config()))
+    assert (status, "pass  superdex_arm timeout: armed, 2 s" in output) == (0, True)

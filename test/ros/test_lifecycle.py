@@ -1,0 +1,164 @@
+import gc
+import os
+import threading
+
+import pytest
+from lifecycle_msgs.msg import Transition
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Int64MultiArray, String
+from support import ROOT
+
+from superdex_ros.loop import ControlLoop
+from superdex_ros.nodes.controller import ControllerNode
+from superdex_ros.nodes.messages import LATCHED
+from superdex_ros.nodes.sim import SimNode
+
+
+def test_every_transition_works_repeatedly_and_an_invalid_one_is_only_refused(bench):
+    config = bench.config()
+    sim, controller = (bench.node(kind, config=config, lockstep=True) for kind in (SimNode, ControllerNode))
+    for _ in range(2):
+        for name in ("sim", "controller"):
+            assert not bench.transition(name, Transition.TRANSITION_ACTIVATE)
+            assert bench.transition(name, Transition.TRANSITION_CONFIGURE)
+        assert not bench.transition("controller", "activate")
+        assert "superdex_arm" in controller.last_failure
+        assert bench.transition("sim", "activate")
+        for _ in range(2):
+            bench.activate()
+            for bad in (Transition.TRANSITION_ACTIVATE, Transition.TRANSITION_CLEANUP, 255, "nonsense"):
+                assert not bench.transition("controller", bad)
+            steps = controller.host.loop.control_steps
+            bench.wait(lambda steps=steps: controller.host.loop.control_steps > steps)
+            assert bench.transition("controller", "deactivate")
+        for name, label in (("controller", "cleanup"), ("sim", "deactivate"), ("sim", "cleanup")):
+            assert bench.transition(name, label)
+    assert bench.transition("sim", "configure")
+    assert bench.transition("sim", "activate")
+    assert all(bench.transition(name, "shutdown") for name in ("sim", "controller"))
+    assert (bench.state_of("sim"), bench.state_of("controller"), sim.phase) == ("finalized",) * 3
+
+
+@pytest.mark.parametrize(
+    ("changes", "parameters", "reason"),
+    [
+        ({"description": "gone.urdf"}, {}, "gone.urdf: No such file"),
+        ({}, {"dryrun": True}, "unknown parameter 'dryrun'. Did you mean 'dry_run'"),
+        ({}, {"dry_run": "no"}, "dry_run must be a bool"),
+        ({}, {"gains.arm.kp": -1}, "gains.arm.kp: -1 must be at least 0"),
+        ({}, {"gains.arm.kpp": 1}, "Did you mean 'gains.arm.kp'"),
+        ({}, {"config": ""}, "config is not set"),
+    ],
+)
+def test_a_failed_configure_says_why(bench, capfd, changes, parameters, reason):
+    bench.node(ControllerNode, **{"config": bench.config(**changes)} | parameters)
+    for _ in range(2):
+        assert not bench.transition("controller", "configure")
+    assert bench.state_of("controller") == "unconfigured"
+    assert reason in capfd.readouterr().err
+    bench.wait(lambda: reason in bench.message_of("controller: lifecycle"))
+
+
+def test_gains_take_integers_and_bad_ones_leave_the_old(bench):
+    controller = bench.node(ControllerNode, config=bench.config(), autoconfigure=True, **{"gains.arm.kd": [3] * 7})
+    bench.wait(lambda: controller.phase == "inactive")
+
+    def put(**values):
+        parameters = [
+            Parameter(name.replace("__", "."), value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        return bench.call(
+            "controller/set_parameters_atomically",
+            SetParametersAtomically,
+            SetParametersAtomically.Request(parameters=parameters),
+        ).result
+
+    assert put(gains__arm__kp=[60] * 7).successful
+    assert "kd: -1 must be at least 0" in put(gains__arm__kp=50, gains__arm__kd=-1).reason
+    assert "kp: 2 values for 7 joints" in put(gains__arm__kp=[600, 600]).reason
+    assert "read at configure" in put(dry_run=True).reason
+    assert controller.host.loop.assembly.gains() == {"arm": {"kp": [60] * 7, "kd": [3] * 7}}
+    (value,) = bench.call(
+        "controller/get_parameters", GetParameters, GetParameters.Request(names=["gains.arm.kp"])
+    ).values
+    assert list(value.integer_array_value) == [60] * 7
+
+
+def test_the_description_can_come_late_from_a_topic(bench):
+    config = bench.config(description=None, description_topic="robot_description")
+    controller = bench.node(ControllerNode, config=config, prefix="left_", autoconfigure=True)
+    bench.idle(0.5)
+    assert controller.phase == "unconfigured"
+    text = (
+        (ROOT / "config/models/fr3.urdf")
+        .read_text()
+        .replace('"fr3_', '"left_fr3_')
+        .replace('upper="2.7437"', 'upper="1"')
+    )
+    bench.entities.publisher(String, "robot_description", LATCHED).publish(String(data=text))
+    bench.wait(lambda: controller.phase == "inactive")
+    assert controller.host.loop.robot.upper[0] == 1
+
+
+def test_lockstep_never_recomputes_a_state_and_fails_when_the_controller_goes(bench):
+    config = bench.config()
+    sim = bench.node(SimNode, config=config, lockstep=True, autostart=True, lockstep_timeout=6)
+    controller = bench.node(ControllerNode, config=config, lockstep=True, autostart=True)
+    states = bench.listen(JointState, "franka/joint_states", 100)
+    bench.wait_until_running()
+    sim.paused = True
+    bench.idle(1)
+    steps = controller.host.loop.control_steps
+
+    answers = bench.listen(Int64MultiArray, "lockstep/acknowledgement", 10)
+    bench.wait(lambda: bench.publish("franka/joint_states", states[-1]) or bench.idle(0.2) or answers)
+    assert (list(answers[0].data), controller.host.loop.control_steps) == (
+        [0, sim.sim.cadence.time_ns(sim.sim.ticks - 1), 1],
+        steps,
+    )
+
+    sim.paused = False
+    bench.goal(fr3_joint1=0.3)
+    bench.wait(lambda: sim.sim.plant.position[0] > 0.1)
+    assert bench.call("sim/reset").success
+    bench.wait(lambda: sim.sim.episode == 1 and sim.sim.ticks > 8)
+    assert (controller.host.loop.phase, controller.host.loop.goal.position[0]) == ("running", 0)
+
+    assert bench.transition("controller", "shutdown")
+    bench.wait(lambda: "did not answer within 6 s" in bench.message_of("sim: physics"))
+    assert sim.phase == "inactive"
+
+
+def test_100_cycles_leak_nothing(bench):
+    config = bench.config()
+    sim = bench.node(SimNode, config=config, lockstep=True, autostart=True)
+    sim.paused = True
+    controller = bench.node(ControllerNode, config=config, lockstep=True)
+
+    def usage():
+        bench.idle(0.5)
+        gc.collect()
+        entities = [
+            len(list(getattr(controller, kind)))
+            for kind in ("publishers", "subscriptions", "timers", "services", "clients")
+        ]
+        loops = sum(isinstance(thing, ControlLoop) for thing in gc.get_objects())
+        return (entities, loops, len(os.listdir("/proc/self/fd")), threading.active_count()), len(gc.get_objects())
+
+    for cycle in range(102):
+        if cycle == 2:
+            before = usage()
+        controller.trigger_configure()
+        bench.wait(lambda: not controller.obstacle() or sim.report() or bench.idle(0.05))
+        for trigger, phase in (
+            (controller.trigger_activate, "active"),
+            (controller.trigger_deactivate, "inactive"),
+            (controller.trigger_cleanup, "unconfigured"),
+        ):
+            trigger()
+            assert controller.phase == phase
+    after = usage()
+    assert after[0] == before[0]
+    assert after[1] - before[1] < 100

@@ -1,0 +1,53 @@
+"""The fast paths for bytes, against rclpy's own serialisation."""
+
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import JointState
+from support import make_loop
+
+from superdex_ros.errors import InputError
+from superdex_ros.host import Host
+from superdex_ros.nodes.messages import CommandEncoder, StateDecoder, command_type, from_setpoint, stamp, to_setpoint
+
+
+def test_states_of_every_shape_decode_as_rclpy_reads_them():
+    random, decoder = np.random.default_rng(0), StateDecoder()
+    for trial in range(150):
+        names = ["".join(random.choice(list("abcé_"), random.integers(1, 4))) for _ in range(random.integers(0, 4))]
+        frame, has_velocity, has_effort = "f" * random.integers(0, 9), *random.integers(0, 2, 2)
+        for repeat in range(3):
+            position, velocity = random.normal(size=(2, len(names))).tolist()
+            message = JointState(
+                name=names, position=position, velocity=velocity * has_velocity, effort=position * has_effort
+            )
+            message.header.stamp, message.header.frame_id = stamp(trial * 10**9 + repeat), frame
+            decoded = decoder.decode(serialize_message(message))
+            assert decoded[:3] == (trial * 10**9 + repeat, frame, tuple(names))
+            np.testing.assert_array_equal(
+                decoded.values, position + (velocity if has_velocity else [np.nan] * len(names))
+            )
+
+
+def test_a_known_shape_takes_the_fast_path_and_a_short_array_is_refused(monkeypatch):
+    decoder, data = (
+        StateDecoder(),
+        serialize_message(JointState(name=["a", "bc"], position=[1.0, 2.0], velocity=[3.0, 4.0])),
+    )
+    decoder.decode(data)
+    with pytest.raises(InputError, match="2 names, 1 positions"):
+        decoder.decode(
+            serialize_message(JointState(name=["a", "bc"], position=[1.0], velocity=[3.0, 4.0], effort=[1.0]))
+        )
+    monkeypatch.setattr("superdex_ros.nodes.messages._shape_of", None)
+    assert decoder.decode(data).values.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("prefix", ["", "l_", "left_"])
+@pytest.mark.parametrize("profile", ["fr3", "gen3", "ur5e_position"])
+def test_commands_encode_as_rclpy_writes_them(profile, prefix):
+    (driver,) = Host(make_loop(profile, prefix=prefix)).drivers
+    setpoint = driver.encode(*np.random.default_rng(0).normal(size=(3, len(driver.joints))))
+    message = deserialize_message(CommandEncoder(driver).encode(setpoint), command_type(driver))
+    assert message == from_setpoint(driver, setpoint)
+    np.testing.assert_equal(to_setpoint(driver, message), setpoint)
