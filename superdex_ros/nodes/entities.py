@@ -25,9 +25,10 @@ class Entities:
 
     def every(self, period_s: float, callback: Callable[[], object]) -> Any:
         """On the steady clock, which neither a change of the system's time nor `use_sim_time` can stall."""
-        return self._keep(
-            self._node.destroy_timer, self._node.create_timer(period_s, self._guard(callback), self._group, _STEADY)
-        )
+        guarded = self._guard(callback)
+        # Kilted passes timing information to a callback that could take an argument.
+        timer = self._node.create_timer(period_s, lambda: guarded(), self._group, _STEADY)
+        return self._keep(self._node.destroy_timer, timer)
 
     def publisher(self, kind: Any, topic: str, qos: Any) -> Any:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)

@@ -127,8 +127,10 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
 
     def close(self) -> None:
         """Stop safely from any state, and destroy the node."""
-        if self.phase != "finalized":
+        try:
             self.trigger_shutdown()
+        except RuntimeError:  # already finalized, or interrupted in the middle of a transition
+            self._release()
         self.permanent.destroy()
         self.destroy_node()
         # rclpy leaves this to the garbage collector, and until then the node stays in the graph.

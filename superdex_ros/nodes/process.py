@@ -48,11 +48,10 @@ def run(make_node: Callable[[], ManagedNode]) -> None:
     node.owns_process = True
     logging.getLogger("superdex_ros").addHandler(_ToRosLog(node))
     executor.add_node(node)
-    finished = Future()
-    node.permanent.every(0.02, lambda: finished.set_result(True) if received and not finished.done() else None)
     try:
-        while not finished.done():
-            executor.spin_until_future_complete(finished)
+        while not received:
+            # One call serves many events. Without a timeout, rclpy 7.1.6 would serve none.
+            executor.spin_until_future_complete(Future(), timeout_sec=0.05)
     finally:
         for number in _SIGNALS:  # Ctrl-C under launch comes twice, and Python drops its handlers as it exits
             signal.signal(number, signal.SIG_IGN)

@@ -1,0 +1,118 @@
+"""One whole `ControlLoop.step`, with every check and the flight recorder on, while the reference moves."""
+
+import multiprocessing
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from panda import make_env, stock_part
+from report import ratio
+
+from superdex_ros.checks.suggest import load_robot
+from superdex_ros.goals.goal import Input
+from superdex_ros.host import Host
+from superdex_ros.loop import Action, JointGoal, PoseGoal, build
+from superdex_ros.loop.records import StepRecord
+from superdex_ros.settings import Settings, load_settings
+from superdex_ros.sim import Session
+
+STEPS, ROUNDS = 250, 40
+
+
+def our_batch(settings: Settings, sent: Input) -> Callable[[], float]:
+    """The states of a simulated move are given to a loop again, so that no physics is timed."""
+    records: list[object] = []
+    with Session(settings) as session:
+        session.loop.observers.append(records.append)
+        session.send(sent)
+        for _ in range(STEPS):
+            session.step()
+    states = [(record.now_ns, record.state) for record in records if isinstance(record, StepRecord)]
+    loop = Host(build(settings)).loop
+
+    def batch() -> float:
+        loop.restart(0)
+        loop.activate(0)
+        loop.submit(0, sent)
+        loop.update_goal(*states[0])
+        started = time.thread_time()
+        for now_ns, state in states:
+            loop.step(now_ns, state)
+        assert loop.steps_since_start == STEPS, loop.fault
+        return (time.thread_time() - started) / STEPS
+
+    return batch
+
+
+def robosuite_batch() -> Callable[[], float]:
+    env = make_env(stock_part("OSC_POSE"))
+    env.step(np.full(env.action_dim, 0.2))
+    controller, model, data = env.robots[0].part_controllers["right"], env.sim.model._model, env.sim.data._data
+
+    def batch() -> float:
+        started = time.thread_time()
+        for _ in range(STEPS):
+            mujoco.mj_step1(model, data)
+            controller.run_controller()  # it reads the new state itself
+        return (time.thread_time() - started) / STEPS
+
+    return batch
+
+
+def tree(arms: int, folder: Path) -> tuple[Settings, JointGoal]:
+    """Arms of 7 joints on one base."""
+    parts, names = ['<robot name="tree"><link name="base"/>'], []
+    for arm, joint in np.ndindex(arms, 7):
+        names.append(f"a{arm}j{joint}")
+        parts.append(
+            f'<link name="{names[-1]}_link"><inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01"/></inertial></link>'
+            f'<joint name="{names[-1]}" type="revolute"><parent link="{f"{names[-2]}_link" if joint else "base"}"/>'
+            f'<child link="{names[-1]}_link"/><origin xyz="0 0 .1"/><axis xyz="0 {joint % 2} {1 - joint % 2}"/>'
+            '<limit lower="-3" upper="3" effort="50" velocity="3"/></joint>'
+        )
+    (path := folder / f"tree_{arms}.urdf").write_text("".join(parts) + "</robot>")
+    return load_robot(path), JointGoal(tuple(names), (1.0,) * len(names))
+
+
+def resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
+
+
+def memory_mb(settings: Settings, goal: JointGoal) -> float:
+    """What a loop and its plant add to a fresh process, once the flight recorder is full."""
+    before = resident_mb()
+    with Session(settings) as session:
+        session.send(goal)
+        for _ in range(8000):
+            session.step()
+        return resident_mb() - before
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = tree(1, Path(folder)), tree(10, Path(folder))
+        held = {"interpolation": "hold", "parts": {"arm": {"type": "delta_pose", "scale": 0.05}}}
+        inertial = load_settings("fr3", {"controllers": {"arm": {"type": "OSC_POSE"}}, "actions": held})
+        batches = {
+            "robosuite": robosuite_batch(),
+            "fr3_osc": our_batch(load_settings("fr3_osc"), PoseGoal((0.45, 0.2, 0.4), (1.0, 0.0, 0.0, 0.0))),
+            "OSC_POSE": our_batch(inertial, Action((1.0,) * 6)),
+            "7": our_batch(*small),
+            "70": our_batch(*large),
+        }
+        rounds = [{name: batch() for name, batch in batches.items()} for _ in range(ROUNDS)]  # interleaved
+        us = {name: statistics.median(times[name] for times in rounds) * 1e6 for name in batches}
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            sizes = pool.starmap(memory_mb, (large, small), chunksize=1)
+    ratio("step of fr3_osc / robosuite's OSC_POSE", us["fr3_osc"], us["robosuite"], "us", 0.5)
+    ratio("step with our OSC_POSE / robosuite's", us["OSC_POSE"], us["robosuite"], "us", 0.5)
+    ratio("step of 70 joints / of 7", us["70"], us["7"], "us", 10)
+    ratio("memory of 70 joints / of 7", *sizes, "MB", 10)
+
+
+if __name__ == "__main__":
+    main()

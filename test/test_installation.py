@@ -1,0 +1,60 @@
+"""The package as pip installs it, used from outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from support import EXAMPLES, ROOT
+from test_layers import PACKAGE, imports
+
+import superdex_ros
+
+ROSDEP_KEYS = {
+    "mcap": "mcap-ros2-support",
+    "mujoco": "python3-mujoco-pip",
+    "rqt_gui_py": "rqt_gui_py",
+    **{name: f"python3-{name}" for name in ("numpy", "pytest", "qtpy", "tqdm", "yaml")},
+}
+
+
+def test_package_xml_names_everything_that_is_imported():
+    package = ElementTree.parse(ROOT / "package.xml").getroot()
+    named = {element.text for element in package if element.tag.endswith("depend")}
+    files = [*PACKAGE.rglob("*.py"), *(ROOT / "launch").glob("*.py")]
+    used = {name.split(".")[0] for path in files for name in imports(path)} - sys.stdlib_module_names - {"superdex_ros"}
+    assert {ROSDEP_KEYS.get(name, name) for name in used} <= named
+    assert package.findtext("version") == superdex_ros.__version__
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Built from a copy, with this environment's libraries and setuptools, so nothing is downloaded."""
+    folder = tmp_path_factory.mktemp("installed")
+    shutil.copytree(ROOT, folder / "source", symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "install", "log", "*.egg-info"))
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", folder / "site", folder / "source"], check=True)
+    shutil.rmtree(folder / "source")
+
+    def run(*command):
+        environment = {name: value for name, value in os.environ.items() if name != "PYTEST_ADDOPTS"}
+        done = subprocess.run(command, cwd=folder, env=environment | {"PYTHONPATH": str(folder / "site")}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return folder, run
+
+
+def test_the_main_job_runs_from_a_wheel(installed):
+    folder, run = installed
+    assert "no fault" in run(folder / "site/bin/superdex-ros", "run", "fr3", "--goal", "fr3_joint1=0.5", "--duration", "1")
+    assert (folder / "site/superdex_ros/profiles/diagnostics/analyzers.yaml").is_file()
+    assert (folder / f"site/superdex_ros-{superdex_ros.__version__}.dist-info").is_dir()
+
+
+def test_the_example_tests_pass_when_copied_elsewhere(installed):
+    folder, run = installed
+    shutil.copytree(EXAMPLES / "sim_tests", folder / "mine")
+    assert "4 passed" in run(sys.executable, "-m", "pytest", "mine")
