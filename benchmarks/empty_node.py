@@ -38,7 +38,9 @@ if mode == "ticks":
     node.create_timer(0.001, lambda: times_ns.append(time.monotonic_ns()))
 else:
     publisher = node.create_publisher(JointTrajectory, "superdex_arm/joint_trajectory", 1)
-    node.create_subscription(JointState, "franka/joint_states", on_state, QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT))
+    node.create_subscription(
+        JointState, "franka/joint_states", on_state, QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+    )
 if mode == "timer":
     node.create_timer(0.002, send)
 with suppress(KeyboardInterrupt, ExternalShutdownException):

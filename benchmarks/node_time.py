@@ -44,10 +44,12 @@ class Robot(SimNode):
         self.sent_ns.append(time.monotonic_ns())
         self._state.publish(message)
         if serial % 200 == 0:  # the reference never comes to rest
-            self._goals.publish(JointState(name=["fr3_joint3"], position=[0.08 * (-1) ** (serial // 200)]))
+            self._goals.publish(JointState(name=["fr3_joint3"], position=[0.04 * (-1) ** (serial // 200)]))
 
     def _on_command(self, driver: int, message: Any) -> None:
-        self.latencies_us.append((time.monotonic_ns() - self.sent_ns[round(message.points[0].positions[0] * 1e9)]) / 1e3)
+        self.latencies_us.append(
+            (time.monotonic_ns() - self.sent_ns[round(message.points[0].positions[0] * 1e9)]) / 1e3
+        )
 
 
 class Timer:
@@ -60,15 +62,29 @@ class Timer:
 
     def ours(self, trace: str = "''", **changes: Any) -> list[str]:
         (config := self.folder / "config.yaml").write_text(json.dumps({"extends": "fr3", **changes}))
-        parameters = ["-p", f"config:={config}", "-p", "autostart:=true", "-p", f"trace:={trace}", "--log-level", "warn"]
+        parameters = [
+            "-p",
+            f"config:={config}",
+            "-p",
+            "autostart:=true",
+            "-p",
+            f"trace:={trace}",
+            "--log-level",
+            "warn",
+        ]
         return [sys.executable, "-m", "superdex_ros.nodes.controller", "--ros-args", *parameters]
 
     @contextmanager
     def running(self, command: list[str], *, commands: bool = True) -> Iterator[subprocess.Popen[str]]:
-        with (self.folder / "output").open("w") as output, subprocess.Popen(command, stdout=output, text=True) as process:
+        with (
+            (self.folder / "output").open("w") as output,
+            subprocess.Popen(command, stdout=output, text=True) as process,
+        ):
             try:
                 self.robot.latencies_us.clear()
-                assert not commands or spin_until(self.executor, lambda: self.robot.latencies_us, 60), "it never started"
+                assert not commands or spin_until(self.executor, lambda: self.robot.latencies_us, 60), (
+                    "it never started"
+                )
                 self.wait(2)
                 self.robot.latencies_us.clear()
                 yield process
@@ -81,7 +97,9 @@ class Timer:
 
     def cpu_per_tick_us(self, command: list[str]) -> float:
         def used_s(process: subprocess.Popen[str]) -> float:
-            return sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+            return sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15])) / os.sysconf(
+                "SC_CLK_TCK"
+            )
 
         with self.running(command) as process:
             before = used_s(process)
@@ -100,8 +118,17 @@ def main() -> None:
     with private_domain(), tempfile.TemporaryDirectory() as folder:
         rclpy.init()
         timer = Timer(Path(folder))
-        ratio("CPU per tick at 500 Hz / empty node", timer.cpu_per_tick_us(timer.ours()), timer.cpu_per_tick_us([*EMPTY, "timer"]), "us", 0.4)
-        ours, theirs = timer.latency_us(timer.ours(trigger="state", rates={"control": 1000})), timer.latency_us([*EMPTY, "state"])
+        ratio(
+            "CPU per tick at 500 Hz / empty node",
+            timer.cpu_per_tick_us(timer.ours()),
+            timer.cpu_per_tick_us([*EMPTY, "timer"]),
+            "us",
+            0.4,
+        )
+        ours, theirs = (
+            timer.latency_us(timer.ours(trigger="state", rates={"control": 1000})),
+            timer.latency_us([*EMPTY, "state"]),
+        )
         ratio("state to command, median / empty node", ours[0], theirs[0], "us", 1)
         ratio("state to command, p99 / empty node", ours[1], theirs[1], "us", 1)
         with timer.running(timer.ours(f"{folder}/trace.mcap", rates={"control": 1000})):
@@ -112,7 +139,12 @@ def main() -> None:
         assert not trace.dropped
         assert trace.time[-1] > PERIOD_SECONDS, "it stopped early"
         times = (trace.steps["time_ns"], json.loads(Path(folder, "output").read_text()))
-        ratio("period at 1 kHz with tracing, p99 / empty timer", *(np.percentile(np.diff(one), 99) / 1e3 for one in times), "us", 1.1)
+        ratio(
+            "period at 1 kHz with tracing, p99 / empty timer",
+            *(np.percentile(np.diff(one), 99) / 1e3 for one in times),
+            "us",
+            1.1,
+        )
         timer.robot.close()
 
 

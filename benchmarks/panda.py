@@ -23,7 +23,9 @@ def make_env(part: dict[str, Any]) -> Any:
 
     controller = {"type": "BASIC", "body_parts": {"right": part | {"gripper": {"type": "GRIP"}}}}
     screens = {"has_renderer": False, "has_offscreen_renderer": False, "use_camera_obs": False}
-    return robosuite.make("Lift", robots="Panda", ignore_done=True, initialization_noise=None, controller_configs=controller, **screens)
+    return robosuite.make(
+        "Lift", robots="Panda", ignore_done=True, initialization_noise=None, controller_configs=controller, **screens
+    )
 
 
 def our_settings(env: Any, part: dict[str, Any], folder: Path) -> Settings:

@@ -12,5 +12,5 @@ controllers:
   arm: null
 
 limits:
-  # The last command stays in force after a stop, so this is how far a freed arm can jump.
+  # The last command stays in force after a stop, so a freed arm can jump up to twice this far.
   tracking_error: 0.07

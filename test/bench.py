@@ -33,7 +33,7 @@ SLOW = {
     "reference": {"velocity": 0.3},
     "sim": {"timestep": 0.008},
 }
-PATIENCE_S = int(os.environ.get("P", 120))
+PATIENCE_S = 120
 
 
 class Bench:

@@ -51,7 +51,7 @@ def test_the_predicted_boundary_is_where_the_simulation_turns_unstable(superdex_
     home = make_loop(profile).robot.home
 
     def is_stable(factor):
-        return offline(profile, controllers=scaled(profile, factor), **common).try_params({}, home).passed
+        return offline(profile, controllers=scaled(profile, factor), **common).try_params({}, [home]).passed
 
     low, high = 0.2, 60.0
     for _ in range(12):

@@ -155,9 +155,9 @@ def test_a_blocked_arm_faults_and_does_not_lunge_when_freed(superdex_rig):
     free, friction[:] = friction.copy(), 1e4
     arm.send_joint_goal(fr3_joint1=0.5)
     assert "from its reference" in arm.run_until_fault()
-    arm.advance(0.5)
+    arm.advance(0.5, allow_fault=True)
     friction[:], stuck = free, arm.position
-    arm.advance(0.5)
+    arm.advance(0.5, allow_fault=True)
     arm.session.reset_fault()
     arm.advance(1)
     assert arm.position == pytest.approx(stuck, abs=0.01)

@@ -31,16 +31,20 @@ ARM = """<mujoco><worldbody><body name="base" pos="0 0 .5" euler="0 0 90"><geom 
 <body name="upper" pos="0 0 .2"><joint name="pan" axis="0 0 1" armature=".1"/>
 <joint name="tilt" axis="0 1 0" pos=".02 0 0" ref="30" range="-90 90" armature=".1"/>
 <geom type="capsule" size=".02" fromto="0 0 0 .3 0 0"/>
-<body pos=".3 0 0"><joint name="elbow" axis="0 1 0" armature=".1"/><geom type="capsule" size=".02" fromto="0 0 0 .2 0 0"/>
+<body pos=".3 0 0"><joint name="elbow" axis="0 1 0" armature=".1"/>
+<geom type="capsule" size=".02" fromto="0 0 0 .2 0 0"/>
 <site name="tcp" pos=".2 0 0"/></body></body></body></worldbody></mujoco>"""
 XACRO = """<robot name="x" xmlns:xacro="http://www.ros.org/wiki/xacro">
 <xacro:include filename="$(find arm_description)/urdf/link.xacro"/><link name="base"/><xacro:arm length="${2*0.2}"/>
-<link name="tool0"/><joint name="mount" type="fixed"><parent link="arm"/><child link="tool0"/><origin xyz="0.1 0 0"/></joint>
+<link name="tool0"/>
+<joint name="mount" type="fixed"><parent link="arm"/><child link="tool0"/><origin xyz="0.1 0 0"/></joint>
 </robot>"""
 MACRO = """<robot xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:macro name="arm" params="length"><link name="arm">
 <visual><geometry><mesh filename="package://arm_description/meshes/gone.dae"/></geometry></visual>
-<inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01"/></inertial></link><joint name="spin" type="continuous">
-<parent link="base"/><child link="arm"/><origin xyz="0 0 ${length}"/><axis xyz="0 0 1"/></joint></xacro:macro></robot>"""
+<inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01"/></inertial></link>
+<joint name="spin" type="continuous">
+<parent link="base"/><child link="arm"/><origin xyz="0 0 ${length}"/><axis xyz="0 0 1"/></joint>
+</xacro:macro></robot>"""
 
 
 def a_goal(robot):

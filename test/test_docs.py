@@ -59,6 +59,10 @@ def test_links(page):
 
 def test_every_key_type_and_profile_is_documented():
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", "".join(page.read_text() for page in PAGES)))))
-    kinds = [kind for kind in vars(schema).values() if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == schema.__name__]
+    kinds = [
+        kind
+        for kind in vars(schema).values()
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == schema.__name__
+    ]
     keys = {field.name for kind in kinds for field in dataclasses.fields(kind) if field.init}
     assert not (keys | {*CONTROLLERS, *ACTUATORS, *SENSORS, *profile_names()}) - words

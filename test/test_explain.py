@@ -199,3 +199,34 @@ def test_giving_way_on_purpose_is_not_a_tracking_error(superdex_rig):
     arm = superdex_rig(EXAMPLES / "admittance/robot.yaml")
     arm.advance(4)
     assert arm.explain().layer is None
+
+
+def test_a_stream_of_goals_does_not_hide_an_oscillation(superdex_rig):
+    arm = superdex_rig("fr3_joint_actions", sim={"faults": [{"kind": "command_delay", "size": 0.02}]})
+    arm.play(0.05 * np.sin(np.arange(150) / 30)[:, None] * np.ones(7), allow_fault=True)
+    assert "oscillation" in [problem.layer for problem in arm.explain().problems]
+
+
+def test_a_pose_out_of_reach_is_the_goals_fault(superdex_rig):
+    arm = superdex_rig("fr3_osc")
+    arm.send_pose_goal([0.9, 0, 0.4])
+    arm.advance(8, allow_fault=True)
+    assert arm.explain().layer == "goal"
+    assert "out of reach" in arm.explain().problems[0].sentence
+
+
+def test_an_error_under_an_earlier_goal_is_found(superdex_rig):
+    arm = superdex_rig("fr3")
+    arm.inject("push", link="fr3_link7", force=[0, 25, 0], duration=2)
+    arm.advance(2)
+    arm.send_joint_goal(fr3_joint1=0.1)
+    arm.advance(2)
+    assert arm.explain().layer == "tracking"
+
+
+def test_actions_that_come_in_bursts_are_a_fault_of_cadence(superdex_rig):
+    arm = superdex_rig("fr3_joint_actions")
+    for _ in range(6):
+        arm.play(np.zeros((6, 7)))
+        arm.advance(0.1)
+    assert arm.explain().layer == "cadence"

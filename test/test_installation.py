@@ -33,14 +33,21 @@ def test_package_xml_names_everything_that_is_imported():
 def installed(tmp_path_factory):
     """Built from a copy, with this environment's libraries and setuptools, so nothing is downloaded."""
     folder = tmp_path_factory.mktemp("installed")
-    shutil.copytree(ROOT, folder / "source", symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "install", "log", "*.egg-info"))
+    shutil.copytree(
+        ROOT,
+        folder / "source",
+        symlinks=True,
+        ignore=shutil.ignore_patterns(".*", "build", "install", "log", "*.egg-info"),
+    )
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "--target", folder / "site", folder / "source"], check=True)
     shutil.rmtree(folder / "source")
 
     def run(*command):
         environment = {name: value for name, value in os.environ.items() if name != "PYTEST_ADDOPTS"}
-        done = subprocess.run(command, cwd=folder, env=environment | {"PYTHONPATH": str(folder / "site")}, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=folder, env=environment | {"PYTHONPATH": str(folder / "site")}, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -49,7 +56,9 @@ def installed(tmp_path_factory):
 
 def test_the_main_job_runs_from_a_wheel(installed):
     folder, run = installed
-    assert "no fault" in run(folder / "site/bin/superdex-ros", "run", "fr3", "--goal", "fr3_joint1=0.5", "--duration", "1")
+    assert "no fault" in run(
+        folder / "site/bin/superdex-ros", "run", "fr3", "--goal", "fr3_joint1=0.5", "--duration", "1"
+    )
     assert (folder / "site/superdex_ros/profiles/diagnostics/analyzers.yaml").is_file()
     assert (folder / f"site/superdex_ros-{superdex_ros.__version__}.dist-info").is_dir()
 

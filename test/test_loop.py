@@ -1,6 +1,7 @@
 """The loop alone, with the test as its clock and its arm."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -105,9 +106,7 @@ def test_from_179_to_minus_179_degrees_is_a_turn_of_two():
     for degrees in (179, -179):
         stepper.send(PoseGoal(start.p, multiply(from_rotation_vector((0, 0, math.radians(degrees))), start.q)))
         poses = [stepper.step().reference_pose for _ in range(2500)]
-    assert sum(a.distance_to(b)[1] for a, b in zip(poses, poses[1:], strict=False)) == pytest.approx(
-        math.radians(2), abs=1e-3
-    )
+    assert sum(a.distance_to(b)[1] for a, b in pairwise(poses)) == pytest.approx(math.radians(2), abs=1e-3)
 
 
 def test_a_goal_in_another_fixed_frame_is_converted():
@@ -172,12 +171,20 @@ def test_a_bad_state_is_a_fault_before_any_command(row, joint, value, cause):
 
 
 def test_a_tracking_error_has_to_last():
-    stepper = Stepper()
+    stepper = Stepper(controllers={"arm": {"params": {"kp": 10}}})  # too soft to strain
     stepper.step()
     for error, steps in ((0.25, 49), (0, 1), (0.25, 50)):
-        stepper.position[0] = error
+        stepper.position[6] = stepper.loop.goal.position[6] + error
         assert all(stepper.step().command for _ in range(steps))
     assert stepper.step().command is None
+    assert stepper.loop.fault.kind == "tracking"
+
+
+def test_an_arm_that_strains_is_allowed_less_error():
+    stepper = Stepper()
+    stepper.step()
+    stepper.position[0] = 0.12
+    assert not all(stepper.step().command for _ in range(60))
     assert stepper.loop.fault.kind == "tracking"
 
 
@@ -186,6 +193,7 @@ def test_the_workspace_bounds_goals_and_the_arm():
     assert "outside the workspace" in stepper.send(PoseGoal((0.3, 0.1, 0.5), (1, 0, 0, 0))).refusal
     stepper.send(goal(fr3_joint1=0.5))
     assert (stepper.loop.refusals, stepper.loop.goal.position[0]) == (2, 0)
+    assert stepper.step().command
     stepper.position[0] = 0.1
     assert stepper.step().command is None
     assert "the tool is at" in stepper.loop.fault.reason

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
+from superdex_ros.errors import InputError
 from superdex_ros.testing import Faulted, Rig, sweep
 
 pytest_plugins = ["pytester"]
@@ -48,7 +49,8 @@ def test_each_randomisation_changes_the_episode(superdex_rig, what):
 
 def test_measures_match_a_second_order_step(superdex_rig, write):
     """kp 100, kd 4 and an inertia of 1 ring at 10 rad/s with a damping ratio of 0.2."""
-    wheel = '<mujoco><worldbody><body><joint name="j"/><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/></body></worldbody></mujoco>'
+    wheel = """<mujoco><worldbody><body><joint name="j"/>
+        <inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/></body></worldbody></mujoco>"""
     config = {
         "description": str(write("wheel.xml", wheel)),
         "gravity": "firmware",
@@ -74,7 +76,7 @@ def test_the_tools_response(superdex_rig):
     arm = superdex_rig("ur5e_position")
     arm.send_pose_goal(arm.tool_pose.translation + np.array([0.1, 0, 0]))
     arm.advance(1.5)
-    assert arm.response().settling_time(0.001) == pytest.approx(0.1 / 0.25 + 0.25, abs=0.06)
+    assert arm.response().settling_time(0.001) == pytest.approx(2 * (0.1 / 0.5) ** 0.5, abs=0.06)
 
 
 def test_a_fault_or_a_timeout_fails_the_test(superdex_rig):
@@ -135,3 +137,17 @@ def test_memory_stays_flat():
             sizes.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
     assert sizes[2] - sizes[1] < 50_000
+
+
+def test_a_latched_fault_fails_every_later_advance(superdex_rig):
+    arm = superdex_rig("fr3")
+    arm.inject("nan_position")
+    arm.run_until_fault()
+    with pytest.raises(Faulted):
+        arm.advance(0.1)
+
+
+def test_a_sweep_counts_any_exception_and_refuses_a_verdict_as_a_score():
+    assert "KeyError" in sweep(lambda arm: arm.position["elbow"], "fr3", [0]).worst.failure
+    with pytest.raises(InputError, match="True or False"):
+        sweep(lambda arm: arm.at_rest(), "fr3", [0])

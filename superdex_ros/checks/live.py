@@ -3,9 +3,11 @@
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median
 from typing import Any
 
 from superdex_ros.drivers.base import Driver, Finding
+from superdex_ros.drivers.trajectory import TrajectoryDriver
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.loop.records import Fault
 from superdex_ros.loop.state import NEVER, State, source_timeouts_ns
@@ -22,6 +24,7 @@ class DriverFacts:
     plugin: str | None = None
     state: str | None = None
     parameters: dict[str, Any] | None = None
+    manager_limits_commands: bool = False
     listeners: int = 0  # nodes of its name that take its commands
     rivals: list[str] = field(default_factory=list)  # other nodes that can publish them
     mismatches: list[str] = field(default_factory=list)  # of QoS
@@ -34,6 +37,7 @@ class StateLog:
         self.names: tuple[str, ...] = ()  # in the latest message
         self.problem = ""  # with the latest message that was dropped
         self.dropped = 0
+        self.lags_ns: deque[int] = deque(maxlen=_SAMPLES)  # arrival less stamp, for stamps in wall time
         self.first_ns: int | None = None
         self.arrivals = {name: deque[int](maxlen=_SAMPLES) for name in robot.driver_joints}
 
@@ -52,7 +56,8 @@ def listening_time_ns(robot: Robot) -> int:
     return round(max(0.5, *(2 * driver.cmd_timeout for driver in robot.settings.drivers.values())) * 1e9)
 
 
-def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> list[Finding]:
+def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int, epoch_ns: int = 0) -> list[Finding]:
+    """`epoch_ns` turns our clock into wall time."""
     robot = loop.robot
     topic = robot.settings.state.topic
     if log.first_ns is None:
@@ -67,12 +72,34 @@ def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> 
     if now_ns - log.first_ns < listening_time_ns(robot):
         return [*findings, Finding("state rate", False, "still being measured. Try again in a moment")]
     findings += [_check_rate(robot, log, name, now_ns) for name in robot.driver_joints]
+    findings += _check_lag(robot, log, epoch_ns)
     try:
         loop.check_start(now_ns, state)
     except Fault as fault:
         remedy = "Check that the driver runs" if fault.kind == "stale" else "The arm cannot start from this state"
         return [*findings, Finding("state", False, f"{fault.reason}. {remedy}")]
     return [*findings, Finding("state", True, f"{(now_ns - state.received_ns) / 1e6:.1f} ms old, within the limits")]
+
+
+def _check_lag(robot: Robot, log: StateLog, epoch_ns: int) -> list[Finding]:
+    """The loop times a state from its arrival, so a delay before that can only be seen here, by the stamps."""
+    if not log.lags_ns:
+        return []
+    lag_ms, limit_ms = (median(log.lags_ns) + epoch_ns) / 1e6, min(source_timeouts_ns(robot)) / 1e6
+    text = f"{lag_ms:.1f} ms from its stamp to its arrival"
+    if lag_ms > limit_ms:
+        remedy = "Read the broadcaster directly, on a wired link; between two machines, synchronise their clocks"
+        return [Finding("state age", False, f"{text}, over state.timeout. {remedy}")]
+    return [Finding("state age", True, f"{text}; 'delay' allows {robot.settings.delay * 1e3:g} ms for the round trip")]
+
+
+def check_turns(robot: Robot, driver: Driver, facts: DriverFacts) -> list[Finding]:
+    """At its timeout JTC commands the reported angle, which may be a whole turn from our last command."""
+    holds_by_position = isinstance(driver, TrajectoryDriver) and not driver.on_effort
+    if holds_by_position and facts.manager_limits_commands and set(robot.names(robot.continuous)) & set(driver.joints):
+        problem = "after a stop the manager's limiter could take a continuous joint the long way round"
+        return [Finding(f"{driver.name} turns", False, f"{problem}. Start it with enforce_command_limits: false")]
+    return []
 
 
 def _check_rate(robot: Robot, log: StateLog, driver: str, now_ns: int) -> Finding:

@@ -40,12 +40,12 @@ class OfflineChecks:
     def set_params(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         self._assembly.set_params(changes)
 
-    def try_params(self, changes: Mapping[str, Mapping[str, Any]], pose: Array) -> Finding:
-        """Judge other gains at this pose alone, which is quick enough for between two control steps."""
+    def try_params(self, changes: Mapping[str, Mapping[str, Any]], poses: Sequence[Array] = ()) -> Finding:
+        """Judge other gains, by default at the usual poses. With no advice it fits between two commands."""
         gains = self._assembly.gains()
         self._assembly.set_params(changes)
         try:
-            return self._judge([pose], advise=False)
+            return self._judge(poses or self._poses, advise=False)
         finally:
             self._assembly.set_params({name: {key: gains[name][key] for key in changes[name]} for name in changes})
 

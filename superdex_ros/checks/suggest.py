@@ -21,6 +21,7 @@ from superdex_ros.settings.schema import Settings
 DRIVER = "superdex_arm"
 _MAX_FREQUENCY = 50.0  # rad/s, of a joint whose neighbours are free
 _PHASE_LAG = 0.25  # rad that sampling and delay may cost at that frequency
+_EFFORT_RATE = 11.0  # effort limits per second, about an FR3's
 _GAIN_MARGIN = 1.5
 _INERTIA_POSES = 50
 _TOOL_NAMES = ("tool0", "tcp", "attachment_site", "grip_site", "end_effector_link", "ee_link", "flange")
@@ -45,7 +46,7 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
         "gravity": "firmware",
         "home": {joint.name: joint.clamped(round(joint.default_position, 4)) for joint in joints},
         "armature": {joint.name: _armature(joint) for joint in joints if not joint.armature} or None,
-        "tool": {"link": _tool_link(prefab, joints)},
+        "tool": {"link": _tool_link(prefab)},
         "drivers": {DRIVER: {"type": "joint_trajectory_controller", "interface": "position", "joints": names}},
     }
     data |= {key: overrides[key] for key in ("rates", "delay", "fix_base", "base_pose") if key in overrides}
@@ -62,6 +63,8 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
         }
         or None
     }
+    if effort.max() * _EFFORT_RATE > 1000:
+        data["limits"]["effort_rate"] = _by_name(names, np.maximum(effort * _EFFORT_RATE, 1000))
     data["reference"] = {"acceleration": _by_name(names, np.minimum(acceleration, 0.3 * effort / locked))}
     settings = robot.settings
     frequency = min(_MAX_FREQUENCY, _PHASE_LAG / (settings.delay + 0.5 / settings.rates.control))
@@ -114,11 +117,10 @@ def _armature(joint: Joint) -> float:
     return _rounded(max(min(by_strength, 0.2), joint.friction / 5, 1e-4))
 
 
-def _tool_link(prefab: BotPrefab, joints: list[Joint]) -> str:
+def _tool_link(prefab: BotPrefab) -> str:
     """A link with one of the usual names, or else the end of the longest chain before it branches into fingers."""
-    actuated = {joint.name for joint in joints}
     chains = {link.name: prefab.chain(link.name) for link in prefab.links}
-    depth = {name: sum(link.joint.name in actuated for link in chain) for name, chain in chains.items()}
+    depth = {name: sum(link.joint.num_dofs == 1 for link in chain) for name, chain in chains.items()}
     moving = [name for name in chains if depth[name]]
     for suffix in _TOOL_NAMES:
         if named := [name for name in moving if name.endswith(suffix)]:

@@ -11,7 +11,8 @@ from superdex_ros.cli.common import rate_overrides
 from superdex_ros.host import Host
 from superdex_ros.loop.control_loop import build
 from superdex_ros.settings.document import plain_scalar
-from superdex_ros.settings.load import as_data
+from superdex_ros.settings.load import as_data, without_nulls
+from superdex_ros.settings.schema import Settings
 
 # These keys are always printed. Any other is printed where it differs from its default.
 _COMMENTS = {
@@ -37,8 +38,8 @@ _COMMENTS = {
 def init(options: Namespace) -> int:
     settings = load_robot(options.robot, rate_overrides(options) | ({"fix_base": True} if options.fix_base else {}))
     Host(build(settings))  # so that nothing is printed that would not load
-    data = _without_nulls(as_data(settings))
-    usual = _without_nulls(as_data(type(settings)("firmware", settings.drivers, "-")))
+    data = _printable(settings)
+    usual = _printable(Settings("firmware", settings.drivers, "-"))
     print(f"# A superdex_ros config for {' '.join(options.robot.split())}. Every key is in docs/configuration.md.")
     for key in [*_COMMENTS, *(key for key in data if key not in _COMMENTS and data[key] != usual.get(key))]:
         if key in data:
@@ -62,8 +63,12 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_sequence(tag, sequence, not any(isinstance(item, dict) for item in sequence))
 
 
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        kept = {key: _without_nulls(item) for key, item in value.items()}
-        return {key: item for key, item in kept.items() if item not in (None, {}, [], "")}
-    return [_without_nulls(item) for item in value] if isinstance(value, list | tuple) else value
+def _without_empties(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    kept = {key: _without_empties(item) for key, item in value.items()}
+    return {key: item for key, item in kept.items() if item not in ({}, [], "")}
+
+
+def _printable(settings: Settings) -> Any:
+    return _without_empties(without_nulls(as_data(settings)))

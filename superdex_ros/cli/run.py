@@ -62,7 +62,10 @@ def _inputs(session: Session, options: Namespace) -> tuple[Callable[[], None], f
         rotation = options.pose[3:] or _tool_pose(session, session.loop.robot.home).q
         session.send(PoseGoal(vector(options.pose[:3]), quaternion(rotation)))
     elif options.actions:
-        actions = read_actions(options.actions, session.loop.layout.width)
+        layout, names = session.loop.layout, session.loop.robot.names
+        actions = read_actions(
+            options.actions, layout.width, [name for part in layout.parts.values() for name in names(part.joints)]
+        )
         rows = iter(actions)
 
         def send_next() -> None:

@@ -24,12 +24,15 @@ def replay(options: Namespace) -> int:
     settings = load_robot(options.config) if options.config else None
     with progress_bar(len(trace.steps), "replaying", "step") as bar:
         result = replay_trace(trace, settings, allow_import=options.allow_import, progress=bar.update)
-    print(result)
+    print(result, *trace.caveats(), sep="\n")
     return 0 if result.is_identical or settings else 1  # other gains are meant to differ
 
 
 def plot(options: Namespace) -> int:
-    plot_trace(_load(options.trace), options.joint, options.output)
+    trace = _load(options.trace)
+    for caveat in trace.caveats():
+        print(caveat)
+    plot_trace(trace, options.joint, options.output)
     return 0
 
 

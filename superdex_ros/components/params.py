@@ -13,6 +13,7 @@ from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.files import parse_json_object, read_json_object
 from superdex_ros.model.transform import TransformRT, from_pose
+from superdex_ros.settings.load import folded
 from superdex_ros.settings.parse import ANY_FINITE, NOT_NEGATIVE, Range, convert, field_types, required_fields
 from superdex_ros.settings.schema import Pose
 
@@ -62,9 +63,8 @@ def read_params(kind: type[T], source: "str | T") -> T:
 
 
 def field_name(kind: type, key: str) -> str:
-    """SuperDex's JSON keys differ from the Python names only in case and underscores."""
     hints = field_types(kind)
-    matches = [name for name in hints if name.replace("_", "").lower() == key.replace("_", "").lower()]
+    matches = [name for name in hints if folded(name) == folded(key)]
     if key not in hints and len(matches) != 1:
         raise InputError(unknown("param", key, hints), key)
     return key if key in hints else matches[0]

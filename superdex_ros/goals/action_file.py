@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,14 @@ from superdex_ros.goals.maker import MAX_MAGNITUDE
 
 MAX_MEGABYTES = 100
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #DIV/0!
+_SPOILT_NUMBER = re.compile(r"^(#|(NA|N/A|None|null)$)|\d[.,]\d+\)?$")  # what no header has
 # 1,234 in a file with semicolons: a decimal comma, or a thousand? No action is in the thousands.
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 
 
-def read_actions(path: Path, width: int) -> Array:
-    """A row for each action."""
+def read_actions(path: Path, width: int, columns: Sequence[str] = ()) -> Array:
+    """A row for each action. `columns` are the names of its values, where it has any."""
     if not width:
         raise InputError("this config takes no actions. Describe them under 'actions', as fr3_joint_actions does")
     data = read_bytes(path, MAX_MEGABYTES)
@@ -27,7 +30,7 @@ def read_actions(path: Path, width: int) -> Array:
         actions = _read_npy(data, path, width)
         places = None
     else:
-        actions, places = _read_csv(data, path, width)
+        actions, places = _read_csv(data, path, width, list(columns))
     if not len(actions):
         raise InputError(f"{path}: the file holds no action")
     for row, column in np.argwhere(~(abs(actions) <= MAX_MAGNITUDE))[:1]:
@@ -55,7 +58,7 @@ def _read_npy(data: bytes, path: Path, width: int) -> Array:
     return result
 
 
-def _read_csv(data: bytes, path: Path, width: int) -> tuple[Array, list[int]]:
+def _read_csv(data: bytes, path: Path, width: int, columns: list[str]) -> tuple[Array, list[int]]:
     """Also returns each action's line number."""
     try:
         text = data.decode("utf-8-sig")
@@ -64,12 +67,14 @@ def _read_csv(data: bytes, path: Path, width: int) -> tuple[Array, list[int]]:
     rows: list[list[float]] = []
     lines: list[int] = []
     for number, line in enumerate(text.splitlines(), 1):
-        if line.lstrip().startswith("#") or not line.strip(' \t\xa0,;"'):
+        if _COMMENT.match(line) or not line.strip(' \t\xa0,;"'):
             continue
         cells = _cells(line, f"{path}:{number}")
         numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
         # Words above the data are a title or a header, and so is the 0, 1, 2 ... that pandas writes.
-        is_words = 2 * sum(numeric) < len(cells) and not numeric[0] and not re.match(r"[-+.]?\d", cells[0])
+        is_words = 2 * sum(numeric) < len(cells) and not numeric[0] and not any(map(_SPOILT_NUMBER.search, cells))
+        if not rows and cells != columns and sorted(cells) == sorted(columns):
+            raise InputError(f"{path}:{number}: columns go by position, and the action's order is {', '.join(columns)}")
         if not rows and (is_words or (width > 2 and cells == [str(index) for index in range(width)])):
             continue
         if not all(numeric):

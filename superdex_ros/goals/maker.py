@@ -10,10 +10,11 @@ from superdex_ros.arrays import Array, Indices
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.goals.goal import Action, Goal, Input, JointGoal, PoseGoal
 from superdex_ros.goals.parts import ActionLayout, Measured
+from superdex_ros.goals.reference import Reference
 from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.robot import Robot
 from superdex_ros.model.spec import parent_from_link
-from superdex_ros.model.transform import TransformRT, from_pose, normalized
+from superdex_ros.model.transform import TransformRT, from_pose, normalized, subtract
 from superdex_ros.settings.schema import Box, Vector
 
 MAX_MAGNITUDE = 1e6
@@ -56,9 +57,14 @@ class GoalMaker:
         else:
             _check_numbers(sent.values, "the action")
 
-    def next_goal(self, sent: Input, previous: Goal, measured: Measured, reference: Array) -> Goal:
-        """`reference` is the joint reference now in force."""
-        goal = previous.draft()
+    def next_goal(self, sent: Input, previous: Goal, measured: Measured, now: Reference) -> Goal:
+        goal, reference = previous.draft(), now.position
+        # Only a policy's actions may be steps. A goal may be far away, so its reference is always limited.
+        goal.interpolation = self._robot.settings.actions.interpolation if isinstance(sent, Action) else "limited"
+        if previous.interpolation == "limited" != goal.interpolation:
+            # What is left of the way to the earlier goal must not become a step too.
+            goal.position[:] = reference
+            goal.pose = now.pose if goal.pose_leads and now.pose else self._pose_at(reference)
         for joints in (previous.velocity_joints, previous.live_joints):
             if joints is not None:
                 goal.position[joints] = reference[joints]
@@ -69,8 +75,6 @@ class GoalMaker:
         if goal.pose_leads and np.isin(moved, self._arm).any():
             # The joint goal from before the pose goals no longer says where the arm is.
             goal.position[self._arm], goal.pose_leads = measured.position[self._arm], False
-        # Only a policy's actions may be steps. A goal may be far away, so its reference is always limited.
-        goal.interpolation = self._robot.settings.actions.interpolation if isinstance(sent, Action) else "limited"
         if isinstance(sent, Action):
             self.layout.apply(np.array(sent.values), goal, measured)
         elif isinstance(sent, JointGoal):
@@ -125,7 +129,7 @@ class GoalMaker:
         return self._kinematics.root_from_tool()
 
     def _check_workspace(self, pose: TransformRT) -> None:
-        if (box := self._robot.settings.limits.workspace) and not inside(box, pose.p):
+        if (box := self._robot.settings.limits.workspace) and distance_outside(box, pose.p):
             raise BadTarget(f"the goal puts the tool at {describe_outside(box, pose.p)}")
 
 
@@ -143,9 +147,8 @@ def _reach(robot: Robot, tool: Tool) -> tuple[Vector, float]:
     return anchors[0], travel + sum(math.dist(*pair) for pair in pairwise(anchors)) + 1e-6
 
 
-def inside(box: Box, point: Vector) -> bool:
-    (x, y, z), low, high = point, box.min, box.max
-    return low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]
+def distance_outside(box: Box, point: Vector) -> float:
+    return max(0.0, *subtract(box.min, point), *subtract(point, box.max))
 
 
 def describe_outside(box: Box, point: Vector) -> str:

@@ -54,6 +54,8 @@ class Host:
             return False
         if (logs := self._logs.get(names)) is None:
             logs = self._learn(names, set(self.loop.robot.names(heard)), now_ns)
+        if stamp_ns >= _SIMULATED_STAMPS_NS and logs:
+            log.lags_ns.append(now_ns - stamp_ns)
         for arrivals in logs:
             arrivals.append(now_ns)
         self._stamps[names], log.names = stamp_ns, names if logs or not log.names else log.names

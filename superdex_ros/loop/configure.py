@@ -152,7 +152,8 @@ class Workshop:
                 convert(PerJoint, value, key, NOT_NEGATIVE)
             if not is_array(field_types(kind)[name]):
                 continue
-            before = np.asarray(getattr(params, name, ()), dtype=np.float64)
+            before = np.asarray(_present_value(kind, params, name), dtype=np.float64)
+            before = before if before.ndim else np.full(robot.size, before)
             if isinstance(value, Sequence) and len(value) != len(joints) and len(value) in (robot.size, before.size):
                 continue
             if before.size not in (0, robot.size):
@@ -169,3 +170,11 @@ class Workshop:
             sys.path.extend(folder for folder in self._robot.settings.python_path if folder not in sys.path)
             importlib.invalidate_caches()
             registry.register(type_name, getattr(importlib.import_module(module), attribute))
+
+
+def _present_value(kind: type, params: Any, name: str) -> Any:
+    """What the param is now, or else its default, or else nothing."""
+    field = next(field for field in dataclasses.fields(kind) if field.name == name)
+    default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+    value = getattr(params, name, default)
+    return () if value is None or value is dataclasses.MISSING else value

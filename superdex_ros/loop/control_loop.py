@@ -95,14 +95,16 @@ class ControlLoop:
             self.phase, self._pending = "starting", []
         self._event(now_ns, "restart")
 
-    def check_start(self, now_ns: int, state: State) -> None:
-        """Raise the `Fault` that starting from this state would latch."""
+    def check_start(self, now_ns: int, state: State) -> Array:
+        """The position to start from. Raises the `Fault` that starting from this state would latch."""
         self._guard.check_fresh(now_ns, state)
-        at_rest = np.zeros(self.robot.size)
-        velocity = at_rest if self.robot.settings.state.velocity_from else state.motion[1]
-        self._guard.check_motion(np.array([state.motion[0], velocity]))
-        if pose := self._maker.at_rest(state.motion[0]).pose:
-            self._guard.check_workspace(pose)
+        robot = self.robot
+        # Nothing says how often a continuous joint has turned, except limits that allow only one answer.
+        fenced = robot.continuous[np.isfinite(robot.lower[robot.continuous])]
+        position = unwrapped(state.motion[0], np.nan_to_num(robot.lower) / 2 + np.nan_to_num(robot.upper) / 2, fenced)
+        velocity = np.zeros(robot.size) if robot.settings.state.velocity_from else state.motion[1]
+        self._guard.check_motion(np.array([position, velocity]))
+        return position
 
     def check_gap(self, now_ns: int, since_ns: int) -> None:
         """Raise a `Fault` if a command sent now would follow one at `since_ns` too late."""
@@ -152,6 +154,9 @@ class ControlLoop:
             self._pass_index = 0
             if self._pending:
                 self._apply_pending(record, findings)
+            if self.takes_pose and self.goal.pose_leads and self.steps_since_start:
+                tick = self.assembly.tick
+                self._guard.check_room_to_stop(self.assembly.arm, tick.dof_positions, tick.dof_velocities)
         except Fault as raised:
             fault = raised
         record.goal, record.id = self.goal, self._goal_id
@@ -188,8 +193,7 @@ class ControlLoop:
         self._guard.check_fresh(now_ns, state)
 
     def _start(self, now_ns: int, state: State) -> None:
-        self.check_start(now_ns, state)
-        position, tick = state.motion[0], self.assembly.tick
+        position, tick = self.check_start(now_ns, state), self.assembly.tick
         self.assembly.reset()
         self._guard.reset()
         self.tracking.reset()
@@ -210,7 +214,7 @@ class ControlLoop:
         measured = Measured(position, tick.root_from_ee)
         for number, sent in pending:
             try:
-                goal = self._maker.next_goal(sent, self.goal, measured, self.reference.position)
+                goal = self._maker.next_goal(sent, self.goal, measured, self.reference)
             except InputError as error:
                 refused.append((number, self._count_refusal(str(error))))
                 continue
@@ -274,7 +278,7 @@ class ControlLoop:
         record.outputs, record.actuated = assembly.compute()
         aim = self._limiter.aim(reference)
         if not self.robot.settings.dry_run:  # in a dry run the arm is not meant to follow
-            self.tracking.check(now_ns, position, aim[0], record.tool_pose if self.takes_pose else None, pose)
+            self.tracking.check(record, aim[0], steps=self.goal.interpolation != "limited")
         record.command = self._limiter.command(record.actuated, aim, reported, velocity)
         self._commanded_ns = now_ns
         self.control_steps += 1

@@ -46,10 +46,10 @@ def check_wiring(robot: Robot, assembly: Assembly, layout: ActionLayout) -> None
 def tracking_guard(robot: Robot, assembly: Assembly, layout: ActionLayout) -> TrackingGuard:
     """Joints are held to their reference where something follows it, and it is more than a posture."""
     tracked: Indices = np.union1d(assembly.joints_reading(*_POSITION_FIELDS), robot.on_position)
-    if len(assembly.joints_reading("root_from_target_ee")):
+    if follows_pose := bool(len(assembly.joints_reading("root_from_target_ee"))):
         tracked = np.setdiff1d(tracked, assembly.arm)
     allowed = robot.by_kind(DEFAULT_TRACKING_ERROR)
     for part in layout.parts.values():
         if isinstance(part, GripperPart):
             allowed[part.joints] = 1.1 * abs(part.travel)  # a hand that holds something is meant to fall short
-    return TrackingGuard(robot, tracked, allowed)
+    return TrackingGuard(robot, tracked, allowed, follows_pose=follows_pose)

@@ -150,6 +150,13 @@ class Robot:
             for index in np.flatnonzero(sign * ours > sign * theirs):
                 problem = f"{ours[index]:g} for {self.joint_names[index]} is past the description's {theirs[index]:g}"
                 raise InputError(f"{problem}. A config can only tighten a limit", f"limits.{key}")
+        for joint in self.continuous:
+            if (
+                np.isfinite([self.lower[joint], self.upper[joint]]).any()
+                and self.upper[joint] - self.lower[joint] >= 2 * np.pi
+            ):
+                problem = f"{self.joint_names[joint]} is continuous, and its driver may not count turns"
+                raise InputError(f"{problem}. Give it a lower and an upper limit less than a turn apart", "limits")
         if crossed := self.names(np.flatnonzero(self.lower > self.upper)):
             raise InputError(f"the lower limit of {crossed[0]} is above its upper limit", "limits.lower")
         if missing := self.names(self.on_effort[np.isinf(self.effort_limit[self.on_effort])]):

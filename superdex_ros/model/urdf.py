@@ -1,5 +1,6 @@
 """URDF as a prefab. Meshes are only for looks, so none has to exist."""
 
+import logging
 import math
 import os
 from pathlib import Path
@@ -21,6 +22,8 @@ _JOINT_TYPES: dict[str, JointType] = {
     "floating": "Free",
 }
 _EMPTY = Element("absent")
+
+log = logging.getLogger(__name__)
 
 
 def parse_xml(text: str | bytes) -> Element:
@@ -55,9 +58,12 @@ def read_urdf(robot: Element, folder: Path) -> BotPrefab:
         link = Link(name, *joints.get(name, (Joint(f"{name}/root"), None)))
         try:
             _read_inertial(link, _child(element, "inertial"))
-            link.shapes = tuple(_shape(visual, colours, folder) for visual in element.findall("visual"))
         except InputError as error:
             raise InputError(f"link {name!r}: {error}") from None
+        try:
+            link.shapes = tuple(_shape(visual, colours, folder) for visual in element.findall("visual"))
+        except InputError as error:
+            log.warning("link %r is not drawn: %s", name, error)
         links.append(link)
     return BotPrefab(robot.get("name", "robot"), tuple(links))
 
@@ -71,9 +77,9 @@ def _joint(element: Element, name: str) -> Joint:
         return joint
     joint.axis = vector(_numbers(_child(element, "axis"), "xyz", "1 0 0"))
     limit = _child(element, "limit", required=kind != "continuous")
-    if kind != "continuous":
-        joint.lower, joint.upper = _number(limit, "lower"), _number(limit, "upper")
     # Exporters write 0 for a limit that they do not know.
+    if kind != "continuous" and any(_number(limit, name) for name in ("lower", "upper", "effort", "velocity")):
+        joint.lower, joint.upper = _number(limit, "lower"), _number(limit, "upper")
     joint.velocity_limit = abs(_number(limit, "velocity")) or None
     joint.effort_limit = abs(_number(limit, "effort")) or -1.0
     dynamics = _child(element, "dynamics")

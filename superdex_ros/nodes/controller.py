@@ -175,11 +175,9 @@ class ControllerNode(ManagedNode):
                     return
 
     def _apply_gains(self, changes: Changes) -> None:
-        loop, step = self.host.loop, self.host.latest
+        loop = self.host.loop
         if self._checks and loop.phase != "idle":
-            verdict = self._checks.try_params(
-                changes, step.position if step and step.position is not None else loop.robot.home
-            )
+            verdict = self._checks.try_params(changes)
             if not verdict.passed:
                 raise InputError(verdict.text)
         loop.set_params(self.pace.now_ns, changes)

@@ -92,9 +92,8 @@ class RosSession(Session):
         self._clients: dict[str, Any] = {}
 
     def _start(self, node: ManagedNode) -> None:
-        node.get_logger().set_level(
-            LoggingSeverity.FATAL
-        )  # the caller is given each failure, as an exception or a fault
+        # The caller is given each failure, as an exception or a fault.
+        node.get_logger().set_level(LoggingSeverity.FATAL)
         self.executor.add_node(node)
         self._cleanup.callback(node.close)
         if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:

@@ -12,7 +12,7 @@ from superdex_ros.drivers.base import Driver
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.nodes.messages import COMMAND, command_type, status
-from superdex_ros.nodes.watch import ACTIVITY
+from superdex_ros.nodes.watch import ACTIVITY, LIMITS_PARAMETER
 
 
 class StandInNodes:
@@ -21,14 +21,10 @@ class StandInNodes:
     ) -> None:
         self._sim, self._drivers = sim, drivers
         self._manager = sim.resolve_topic_name(manager)
-        self._add(
-            self._manager,
-            {
-                f"{one.name}.{key}": value
-                for one in drivers
-                for key, value in (("type", one.plugins[0]), ("params_file", ""))
-            },
-        )
+        parameters: dict[str, Any] = {LIMITS_PARAMETER: False}
+        for driver in drivers:
+            parameters |= {f"{driver.name}.type": driver.plugins[0], f"{driver.name}.params_file": ""}
+        self._add(self._manager, parameters)
         for index, driver in enumerate(drivers):
             entities = self._add(f"{sim.get_namespace().rstrip('/')}/{driver.name}", driver.parameters())
             entities.subscribe(

@@ -17,7 +17,7 @@ from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
-from superdex_ros.checks.live import DriverFacts, check_driver, check_state
+from superdex_ros.checks.live import DriverFacts, check_driver, check_state, check_turns
 from superdex_ros.drivers.base import Driver, Finding
 from superdex_ros.drivers.parameter_file import read_parameter_file
 from superdex_ros.errors import InputError
@@ -27,6 +27,7 @@ from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.messages import COMMAND, LATEST, RELIABLE, StateDecoder
 
 ACTIVITY = "Controllers Activity"  # the controller manager's diagnostic status
+LIMITS_PARAMETER = "enforce_command_limits"  # the manager's
 # The graph gives a default duration as infinite, so the comparison needs ours spelt out too.
 _OFFERED = QoSProfile(depth=COMMAND.depth, deadline=Infinite, liveliness_lease_duration=Infinite)
 _POLL_S = 0.1
@@ -96,15 +97,17 @@ class DriverWatch:
         entities.every(_POLL_S, self._poll)
 
     def driver_findings(self) -> list[Finding]:
-        dry_run = self._host.loop.robot.settings.dry_run
-        checks = (check_driver(one, self.facts[one.name], self._manager, dry_run=dry_run) for one in self._host.drivers)
-        return [finding for findings in checks for finding in findings]
+        robot, findings = self._host.loop.robot, []
+        for driver in self._host.drivers:
+            facts = self.facts[driver.name]
+            findings += check_driver(driver, facts, self._manager, dry_run=robot.settings.dry_run)
+            findings += check_turns(robot, driver, facts)
+        return findings
 
     def findings(self) -> list[Finding]:
-        host = self._host
-        return (
-            check_state(host.loop, host.state_log, host.assembler.state(), time.monotonic_ns()) + self.driver_findings()
-        )
+        host, now_ns = self._host, time.monotonic_ns()
+        state = check_state(host.loop, host.state_log, host.assembler.state(), now_ns, time.time_ns() - now_ns)
+        return state + self.driver_findings()
 
     def _poll(self) -> None:
         node, now = self._node, time.monotonic()
@@ -165,6 +168,11 @@ class DriverWatch:
 
         # A node logs every request for a name that it lacks, so nothing is asked for more often than it can change.
         if facts.plugin is None:
+            self._get(
+                self._manager,
+                [LIMITS_PARAMETER],
+                lambda values: setattr(facts, "manager_limits_commands", any(values.values())),
+            )
             self._get(self._manager, [f"{name}.params_file"], on_files)
         for number, names in enumerate(groups):
             if self._answers[name].get(number) != {}:

@@ -1,5 +1,6 @@
 """A config's policy in a session, with no ROS of its own."""
 
+import logging
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +12,8 @@ from superdex_ros.loop.state import StateAssembler
 from superdex_ros.policy.policy import Policy
 from superdex_ros.sim.session import Session
 
+log = logging.getLogger(__name__)
+
 
 class PolicyRunner:
     """Before each goal step the policy sees the state that the loop is about to see, as it did in training."""
@@ -19,6 +22,7 @@ class PolicyRunner:
         self._session = session
         self.policy = Policy(session.loop.robot)
         self._assembler = StateAssembler(session.loop.robot, wrenches=False)
+        self._has_acted = False
         self._held: dict[str, ArrayLike] = {}
 
     def set_observation(self, term: str, values: ArrayLike) -> None:
@@ -44,6 +48,13 @@ class PolicyRunner:
         if session.goal_is_due and session.loop.phase != "idle" and not session.sim.controller_is_stalled:
             for term, values in self._held.items():
                 self.policy.receive(now_ns, term, values)
-            # As on a topic: no action without its inputs, and a refused one is counted by the loop.
-            with suppress(Refused, InputError):
-                session.send(Action(tuple(self.policy.act(now_ns, self._assembler.state()).tolist())))
+            try:
+                action = self.policy.act(now_ns, self._assembler.state())
+            except Refused as error:
+                if not self._has_acted:  # with no fault yet to explain it, this would pass for an arm at rest
+                    raise Refused(f"the policy gives no action: {error}") from None
+                log.warning("the policy gave no action: %s", error)
+                return
+            self._has_acted = True
+            with suppress(InputError):  # the loop counts it, as it would one from a topic
+                session.send(Action(tuple(action.tolist())))

@@ -3,21 +3,23 @@
 import dataclasses
 import json
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.files import read_json_object
+from superdex_ros.files import parse_json_object, read_json_object
 from superdex_ros.settings.document import read_yaml
 from superdex_ros.settings.mjlab import apply_mjlab_export
-from superdex_ros.settings.parse import parse
+from superdex_ros.settings.parse import convert, parse
 from superdex_ros.settings.robosuite import apply_robosuite_config
-from superdex_ros.settings.schema import Settings, blaming
+from superdex_ros.settings.schema import Names, Settings, blaming
 
 PROFILES = Path(__file__).parents[1] / "profiles"
 MAX_EXTENDS = 10
+_TRANSLATED_SECTIONS = ("home", "rates", "controllers", "actions", "sim")
 _PARAMS_FILES = (".json", ".superdex_controller", ".superdex_sensor", ".superdex_actuator")
 
 Data = dict[str, Any]
@@ -30,23 +32,38 @@ def profile_names() -> list[str]:
 def load_settings(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Settings:
     """Read a shipped profile or a YAML file. `overrides` is merged over it as a further `extends` would be."""
     origins: dict[str, str] = {}
-    data = _read_extended(_find(str(source), Path()), origins, ())
-    return settings_from(data, origins | {"": str(source)}, overrides)
+    layers = _read_layers(_find(str(source), Path()), origins, ())
+    return _resolve(layers, origins | {"": str(source)}, overrides)
 
 
 def settings_from(data: Data, origins: dict[str, str], overrides: Mapping[str, Any] | None = None) -> Settings:
     """Check plain data against the schema."""
+    return _resolve([data], origins, overrides)
+
+
+def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str, Any] | None) -> Settings:
     # Through JSON, so that the caller's data is not changed and numpy values become plain.
     extra: Data = json.loads(json.dumps(overrides or {}, default=_plain))
     origins = {key: where for key, where in origins.items() if not _is_set(extra, key)}
     with blaming(origins):
         _resolve_paths(extra, Path.cwd())
-        data = merge(data, extra)
-        for translate in (apply_robosuite_config, apply_mjlab_export):
-            data = translate(data)
+        layers = [*layers, extra]
+        data: Data = reduce(merge, layers, {})
+        for key, translate in (("robosuite", apply_robosuite_config), ("policy", apply_mjlab_export)):
+            if (translated := translate(data)) != data:
+                # Another tool's settings replace what was inherited, and yield to what is typed beside them.
+                first = next(index for index, layer in enumerate(layers) if key in layer)
+                typed: Data = reduce(merge, layers[first:], {})
+                data = merge(translated, without_nulls({name: typed.get(name) for name in _TRANSLATED_SECTIONS}))
         settings = parse(Settings, data)
     settings.origins.update(origins)
     return settings
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def as_data(settings: Settings) -> Data:
@@ -56,19 +73,34 @@ def as_data(settings: Settings) -> Data:
     return data
 
 
-def merge(base: Any, change: Any) -> Any:
+def merge(base: Any, change: Any, *, spelling_is_free: bool = False) -> Any:
     """Mappings merge, null removes a key, and an entry of another `type` starts afresh."""
     if not isinstance(change, dict):
         return change
     if _is_numbers(base):
         base = {"*": base}  # a few joints by name, over the values for all of them
+    if isinstance(base, str) and base.lstrip().startswith("{"):
+        base = parse_json_object(base, "inherited params")
     if not isinstance(base, dict):
         base = {}
+    if spelling_is_free:
+        inherited = {folded(name): name for name in base}
+        change = {
+            inherited.get(folded(name), name) if len(set(map(folded, change))) == len(change) else name: value
+            for name, value in change.items()
+        }
     if "type" in base and change.get("type", base["type"]) != base["type"]:
         base = {name: base[name] for name in ("joints", "joint", "link", "interface") if name in base}
-    merged = base | {name: merge(base.get(name), value) for name, value in change.items()}
+    merged = base | {
+        name: merge(base.get(name), value, spelling_is_free=name == "params") for name, value in change.items()
+    }
     # A null that removes nothing stays, so that a misspelt key is still noticed.
     return {name: value for name, value in merged.items() if value is not None or name not in base}
+
+
+def folded(name: str) -> str:
+    """SuperDex's JSON keys differ from the Python names of params only in case and underscores."""
+    return name.replace("_", "").lower()
 
 
 def _find(name: str, folder: Path) -> Path:
@@ -80,26 +112,31 @@ def _find(name: str, folder: Path) -> Path:
     return path
 
 
-def _read_extended(path: Path, origins: dict[str, str], children: tuple[Path, ...]) -> Data:
+def _read_layers(path: Path, origins: dict[str, str], children: tuple[Path, ...]) -> list[Data]:
+    """The file's data, after that of the files that it extends."""
     if path.resolve() in children:
         raise InputError(f"{path}: 'extends' leads back to this file")
     if len(children) >= MAX_EXTENDS:
         raise InputError(f"{path}: 'extends' is nested deeper than the limit of {MAX_EXTENDS} files")
     data, lines = read_yaml(path)
-    base: Data = {}
+    layers: list[Data] = []
     with blaming(lines):
         if (parent := data.pop("extends", None)) is not None:
             try:
                 parent_path = _find(str(parent), path.parent)
             except InputError as error:
                 raise InputError(error.problem, "extends") from None
-            base = _read_extended(parent_path, origins, (*children, path.resolve()))
+            layers = _read_layers(parent_path, origins, (*children, path.resolve()))
         _resolve_paths(data, path.parent.resolve())
+        if not path.is_relative_to(PROFILES):
+            listed = convert(Names, data.get("python_path") or (), "python_path")
+            data["python_path"] = [
+                *listed,
+                str(path.parent.resolve()),
+                *(layers[-1].get("python_path", ()) if layers else ()),
+            ]
     origins.update(lines)
-    if not path.is_relative_to(PROFILES) and isinstance(listed := data.get("python_path") or [], list):
-        data["python_path"] = [*listed, str(path.parent.resolve()), *base.get("python_path", [])]
-    merged: Data = merge(base, data)
-    return merged
+    return [*layers, data]
 
 
 def _resolve_paths(data: Data, folder: Path) -> None:

@@ -73,12 +73,11 @@ def apply_mjlab_export(data: dict[str, Any]) -> dict[str, Any]:
     sections = {
         key: convert(Mapping[str, Any], data.get(key) or {}, key) for key in ("actions", "rates", "sim", "controllers")
     }
-    parts = convert(Mapping[str, Mapping[str, Any]], sections["actions"].get("parts") or {}, "actions.parts")
     result = data | {
         "policy": {key: value for key, value in policy.items() if key not in _FACTS}
         | {"metadata": False, "observations": _observations(metadata, observed, home)},
         "rates": sections["rates"] | {"goal": convert(Rate, policy["rate"], "policy.rate")},
-        "actions": {"interpolation": "hold"} | sections["actions"] | {"parts": {PART: part | parts.get(PART, {})}},
+        "actions": sections["actions"] | {"interpolation": "hold", "parts": {PART: part}},
         "home": {joint: home[joint] for joint in joints},
     }
     if convert(Literal["metadata", "config"], policy.get("gains", "metadata"), "policy.gains") == "config":

@@ -85,7 +85,7 @@ def apply_robosuite_config(data: dict[str, Any]) -> dict[str, Any]:
     controllers = convert(Mapping[str, Any], data.get("controllers") or {}, "controllers")
     return {key: value for key, value in data.items() if key != "robosuite"} | {
         "controllers": controllers | {"arm": controller},
-        "actions": interpolation | actions | {"parts": dict(reversed(parts.items())) if gripper_first else parts},
+        "actions": actions | interpolation | {"parts": dict(reversed(parts.items())) if gripper_first else parts},
     }
 
 

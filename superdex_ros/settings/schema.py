@@ -125,9 +125,9 @@ class ReferenceSettings:
     acceleration: PositivePerJoint = None
     tool_speed: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = 0.4
     linear_velocity: Positive = 0.25
-    linear_acceleration: Positive = 1.0
+    linear_acceleration: Positive = 0.5
     angular_velocity: Positive = 0.8
-    angular_acceleration: Positive = 3.0
+    angular_acceleration: Positive = 1.5
 
 
 @dataclass(frozen=True)
@@ -260,6 +260,9 @@ class FaultSettings:
         for name, needed in (("size", sized), ("force", self.kind == "push")):
             if needed == (getattr(self, name) is None):
                 raise InputError(f"a {self.kind} fault {'needs' if needed else 'does not take'} this key", name)
+        for name, kinds in (("joints", ("nan", "encoder")), ("link", ("push", "payload"))):
+            if getattr(self, name) is not None and not self.kind.startswith(kinds):
+                raise InputError(f"a {self.kind} fault does not take this key", name)
         if self.size is not None and self.kind != "encoder_bias":
             Range(0, 1 if self.kind.endswith("loss") else float("inf")).check(self.size, "size")
 

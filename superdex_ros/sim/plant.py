@@ -9,10 +9,11 @@ import mujoco
 import numpy as np
 
 from superdex_ros.arrays import Array, clamp, selector
+from superdex_ros.errors import InputError
 from superdex_ros.model.load import is_mjcf
 from superdex_ros.model.mjcf import compile_spec, joints_of_actuator, load_spec
 from superdex_ros.model.robot import Robot
-from superdex_ros.model.spec import body_name, parent_from_link
+from superdex_ros.model.spec import GRAVITY, body_name, parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
 from superdex_ros.settings.schema import Vector
 from superdex_ros.sim.world import add_servo, build_world, usual_servo_gains
@@ -101,6 +102,8 @@ class Plant:
     def teleport(self, position: Array) -> None:
         self.data.qpos[self._qpos], self.data.qvel[self._dofs] = position, 0.0
         self.data.ctrl[self._servos] = self._gear * position[self._servo_joints]
+        filtered = self._servos[self.model.actuator_actadr[self._servos] >= 0]
+        self.data.act[self.model.actuator_actadr[filtered]] = self.data.ctrl[filtered]
         mujoco.mj_forward(self.model, self.data)
         # The arm was already being held up, so its drives do not have to ramp to that from nothing.
         self._limited: Array = self.data.qfrc_bias[self._dofs] * (self._robot.settings.gravity == "loop")
@@ -132,6 +135,9 @@ class Plant:
 
     def _load_mjcf(self, file: Path) -> Any:
         spec = load_spec(file)
+        if self._robot.settings.gravity == "loop" and not np.allclose(spec.option.gravity, GRAVITY, atol=0.02):
+            problem = f"the loop's model has Earth's, and {file.name} has {spec.option.gravity.tolist()}"
+            raise InputError(f"{problem}. To tilt the arm, use base_pose", "gravity")
         for joint in self._robot.prefab.joints:
             if (theirs := spec.joint(joint.name)) and joint.num_dofs:
                 theirs.armature = joint.armature
@@ -169,25 +175,17 @@ class Plant:
         """An actuator by DOF, for position joints and to hold the motors that no driver has."""
         robot, settings = self._robot, self._robot.settings.sim.servo
         idle = np.setdiff1d(robot.indices(joint.name for joint in robot.prefab.actuated_joints()), robot.driven)
-        own = {}
-        if self._from_mjcf and settings.kp is None and settings.kd is None:
-            model = compile_spec(self._spec)
-            for actuator in range(model.nu):
-                closes_loop = model.actuator_biasprm[actuator, 1] == -model.actuator_gainprm[actuator, 0] != 0
-                if closes_loop and int(model.actuator_trntype[actuator]) == int(mujoco.mjtTrn.mjTRN_JOINT):
-                    own[model.joint(model.actuator_trnid[actuator, 0]).name] = model.actuator(actuator).name
-        usual_kp, usual_kd = usual_servo_gains(robot.prefab)
-        kp, kd = (
-            robot.per_joint(settings.kp, "sim.servo.kp", usual_kp),
-            robot.per_joint(settings.kd, "sim.servo.kd", usual_kd),
-        )
+        own = _position_actuators(compile_spec(self._spec)) if self._from_mjcf else {}
+        given = np.array([robot.per_joint(getattr(settings, key), f"sim.servo.{key}", -1.0) for key in ("kp", "kd")])
+        usual = np.array(usual_servo_gains(robot.prefab))
         servos = {}
         for dof in (*robot.on_position.tolist(), *idle.tolist()):
             name = robot.joint_names[dof]
-            if name not in own:
-                own[name] = add_servo(self._spec, name, kp[dof], kd[dof], robot.effort_limit[dof])
+            servos[dof], gains = own.get(name, ("", usual[:, dof]))
+            if not servos[dof] or (given[:, dof] >= 0).any():
+                kp, kd = np.where(given[:, dof] >= 0, given[:, dof], gains)
+                servos[dof] = add_servo(self._spec, name, kp, kd, robot.effort_limit[dof])
                 self._spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST  # stiff damping needs it
-            servos[dof] = own[name]
         return servos
 
     def _switch_off_other_actuators(self) -> None:
@@ -206,3 +204,14 @@ class Plant:
             if root == "world":
                 pose = pose * transform(from_wxyz(model.body_quat[body]), vector(model.body_pos[body]))
             model.body_pos[body], model.body_quat[body] = pose.p, wxyz(pose.q)
+
+
+def _position_actuators(model: Any) -> dict[str, tuple[str, Array]]:
+    """An MJCF's own servos by joint: the actuator's name, and its kp and kd."""
+    found = {}
+    for actuator in map(model.actuator, range(model.nu)):
+        closes_loop = actuator.biasprm[1] == -actuator.gainprm[0] != 0
+        on_joint = int(actuator.trntype[0]) == int(mujoco.mjtTrn.mjTRN_JOINT)
+        if closes_loop and on_joint and int(actuator.dyntype[0]) != int(mujoco.mjtDyn.mjDYN_INTEGRATOR):
+            found[model.joint(actuator.trnid[0]).name] = (actuator.name, -actuator.biasprm[1:3])
+    return found

@@ -30,6 +30,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "superdex_host" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("superdex_host")
         choice = marker.args[0] if marker else metafunc.config.getoption("--superdex-host")
+        if choice not in _HOSTS:
+            raise pytest.UsageError(f"superdex_host takes one of {list(_HOSTS)}, not {choice!r}")
         if choice != "process":
             metafunc.parametrize("superdex_host", _HOSTS[choice])
 

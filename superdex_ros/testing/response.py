@@ -28,7 +28,11 @@ class Response:
             if trace.goals["index"][row] > began
             and (row == rows[0] or trace.goals["index"][row - 1] < began or (aims[row] != aims[row - 1]).any())
         ]
-        start = trace.goals[changes[-1] if changes else rows[-1]]
+        if not changes:
+            raise InputError("no goal has been set in this episode: send one, then advance")
+        start = trace.goals[changes[-1]]
+        if column in trace.header["arm"] and joint and start["pose_leads"]:
+            raise InputError(f"the goal is a pose, so {joint} has none of its own. Ask for response() of the tool")
         steps = trace.steps["index"] > start["index"]
         steps &= trace.steps["commanded"] == 1
         if not steps.any():

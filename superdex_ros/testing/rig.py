@@ -1,5 +1,6 @@
 """A simulated arm for a test: headless, faster than real time, and the same on every run."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from superdex_ros.settings.schema import FaultSettings
 from superdex_ros.sim.session import Session
 from superdex_ros.testing.response import Response
 from superdex_ros.trace import Trace, load_trace
-from superdex_ros.trace.explain import Explanation, explain_trace
+from superdex_ros.trace.explain import Explanation, Problem, explain_trace
 
 _AT_REST = 0.01  # rad/s or m/s
 
@@ -38,7 +39,7 @@ class Rig:
         *,
         seed: int | None = None,
         ros: bool = False,
-        trace: Path | None = None,
+        trace: str | Path | None = None,
     ) -> None:
         settings = load_robot(robot, overrides if seed is None else _seeded(overrides or {}, seed))
         kind = Session
@@ -47,7 +48,7 @@ class Rig:
             from superdex_ros.nodes.session import RosSession
 
             kind = RosSession
-        self.session = session = kind(settings, trace)
+        self.session = session = kind(settings, Path(trace) if trace else None)
         self.loop, self.plant = session.loop, session.sim.plant
         self.joint_names = self.loop.robot.joint_names
         self._kinematics = Kinematics(self.loop.robot.prefab, self.loop.assembly.tool)
@@ -98,7 +99,10 @@ class Rig:
         return trace
 
     def explain(self) -> Explanation:
-        return explain_trace(self.trace)
+        explanation = explain_trace(self.trace)
+        if self.session.sim.controller_is_stalled and not self.fault:  # a trace cannot show what never followed it
+            explanation.problems.append(Problem("timing", self.time, "The controller has stopped taking steps."))
+        return explanation
 
     def response(self, joint: str | None = None) -> Response:
         """Of a joint, or else of the tool, since the goal last changed."""
@@ -156,7 +160,9 @@ class Rig:
     # Advancing
 
     def advance(self, seconds: float, *, allow_fault: bool = False) -> None:
-        """Raises `Faulted` if a fault latches, so that a test cannot pass by an arm having stopped."""
+        """Raises `Faulted` if a fault is latched, so that a test cannot pass by an arm having stopped."""
+        if not 0 <= seconds < math.inf:
+            raise InputError(f"cannot advance by {seconds} s")
         for _ in range(self.session.sim.cadence.ticks_in(seconds)):
             self._step(allow_fault=allow_fault)
 
@@ -185,6 +191,8 @@ class Rig:
 
     def reset(self, seed: int | None = None) -> None:
         """A new episode, with the next seed unless one is given. Params are kept."""
+        if seed is not None and seed < 0:
+            raise InputError(f"a seed cannot be negative, as {seed} is")
         self.session.reset(self.session.sim.seed + 1 if seed is None else seed)
         self._pending = self.loop.goal_steps
         if self._policy:
@@ -205,13 +213,12 @@ class Rig:
 
     def _step(self, *, allow_fault: bool) -> None:
         __tracebackhide__ = True
-        before = self.loop.fault
         if self._policy:
             self._policy.before_step()
         refusals = self.loop.refusals
         self.session.step()
-        if self.loop.fault is not before and not allow_fault:
-            raise Faulted(f"at {self.time:.3f} s the loop stopped, because {self.fault}")
+        if self.loop.fault and self.loop.fault.kind != "stop" and not allow_fault:
+            raise Faulted(f"at {self.time:.3f} s the loop is stopped, because {self.fault}")
         if self.loop.refusals > refusals and not self._policy:  # what only the goal step could judge
             raise InputError(self.loop.last_refusal)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from tqdm import tqdm
 
 from superdex_ros.errors import InputError
@@ -48,7 +49,7 @@ class SweepResult:
 
 
 def sweep(episode: Episode, robot: str | Path, seeds: Iterable[int], **overrides: Any) -> SweepResult:
-    """`episode` is given a fresh rig for each seed. It fails by an assertion or a fault, and may return a score.
+    """`episode` is given a fresh rig for each seed. It fails by raising, as a fault does, and may return a score.
 
     A rig made with the worst seed and the same overrides repeats that episode exactly.
     """
@@ -77,7 +78,13 @@ def _run(seed: int) -> Outcome:
         Rig(robot, overrides, seed=seed, trace=Path(folder, "trace.mcap")) as rig,
     ):
         try:
-            score = float(episode(rig) or 0.0)
-        except AssertionError as error:
-            return Outcome(seed, str(error).partition("\n")[0] or "an assertion failed", math.inf)
-        return Outcome(seed, "its score is NaN" if math.isnan(score) else "", score)
+            returned = episode(rig)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # pytest.fail raises no Exception
+            kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
+            return Outcome(seed, kind + str(error).partition("\n")[0] or "an assertion failed", math.inf)
+    if isinstance(returned, bool | np.bool_):
+        raise InputError("the episode returned True or False. Assert it, or return a score, of which higher is worse")
+    score = float(returned or 0.0)
+    return Outcome(seed, "its score is NaN" if math.isnan(score) else "", score)

@@ -81,21 +81,15 @@ def tracking(seen: Evidence) -> Symptoms:
     if seen.config["dry_run"] or not len(seen.time):
         return
     stepwise = seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] != "limited"
-    tail = seen.settled()
     for name, unit, error, limit in _tracking_errors(seen):
         if not stepwise and (step := seen.first_lasting(error > 0.75 * limit, _LASTING_S)) is not None:
-            yield (
-                seen.time[step],
-                f"{name} fell up to {np.nanmax(error):.3g} {unit} behind its reference; the limit is {limit:g} {unit}.",
-            )
-        elif tail and error[tail].min() > STEADY_ERROR[unit] and error[tail][-1] > 0.8 * error[tail][0]:
-            yield (
-                seen.time[tail.start],
-                (
-                    f"{name} stays {error[-1]:.3g} {unit} from its reference, which is at rest. A load, friction "
-                    "or gravity outweighs the stiffness."
-                ),
-            )
+            behind = f"{np.nanmax(error):.3g} {unit} behind its reference"
+            yield seen.time[step], f"{name} fell up to {behind}; the limit is {limit:g} {unit}."
+            continue
+        for tail in seen.settled:
+            if error[tail].min() > STEADY_ERROR[unit] and error[tail][-1] > 0.8 * error[tail][0]:
+                away = f"{name} stays {error[tail][-1]:.3g} {unit} from its reference, which is at rest."
+                yield seen.time[tail.start], f"{away} A load, friction or gravity outweighs the stiffness."
 
 
 def _tracking_errors(seen: Evidence) -> Iterator[tuple[str, str, Array, float]]:
@@ -125,6 +119,8 @@ def oscillation(seen: Evidence) -> Symptoms:
             signals.append((steps["actuated"][:, joint] - steps["command_effort"][:, joint], 0.0))
         for step, hertz in filter(None, (_first_swinging(seen, *signal) for signal in signals)):
             cause = "its gains are too high for this rate and delay" if hertz > 8 else "it has too little damping"
+            if hertz > seen.rates["control"] / 5:
+                cause += ", or its encoder is noisy"
             size = f"{hertz:.3g} Hz, at up to {np.nanmax(abs(velocity[step:])):.2g} {unit}/s"
             yield (
                 seen.time[step],
@@ -140,9 +136,19 @@ def _first_swinging(seen: Evidence, signal: Array, threshold: float) -> tuple[in
     large = np.flatnonzero(abs(signal) > threshold)
     flips = large[1:][np.diff(np.sign(signal[large])) != 0]
     start, end = seen.time[flips[:-swings]], seen.time[flips[swings:]]
-    asked_at = trace.seconds(trace.goals["time_ns"][trace.goals["was_set"] == 1])
-    # Each new goal may rightly turn the signal round twice.
-    unasked = 2 * (np.searchsorted(asked_at, end) - np.searchsorted(asked_at, start)) < swings * 0.75
+
+    def asked(times: Array) -> Array:
+        """The share of each run of swings that these goals account for: each may turn the signal round twice."""
+        return np.asarray(2 * (np.searchsorted(times, end) - np.searchsorted(times, start)) / swings)
+
+    # A stream of goals explains a ripple at its own rate, and otherwise only the swings that it makes itself.
+    ripple = asked(trace.seconds(trace.goals["time_ns"][trace.goals["was_set"] == 1]))
+    unasked = (ripple < 0.75) | (ripple > 1.5)
+    for times in seen.turns:
+        unasked &= asked(times) < 0.75
+    if threshold:  # a joint that is knocked now and then rests in between
+        moving = np.searchsorted(large, flips[swings:]) - np.searchsorted(large, flips[:-swings])
+        unasked &= moving > 0.4 * (flips[swings:] - flips[:-swings])
     for first in np.flatnonzero(unasked & (end > start) & (end - start < swings * SETTLING_S))[:1]:
         return int(flips[first]), swings / 2 / (end[first] - start[first])
     return None

@@ -1,10 +1,12 @@
 """What the layers of an explanation share."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from superdex_ros.arrays import Array
 from superdex_ros.trace.reader import Trace
 from superdex_ros.trace.timing import Spread, control_periods
 
@@ -47,11 +49,36 @@ class Evidence:
         long = np.flatnonzero(edges[1::2] - edges[::2] >= max(seconds * self.rates["control"], 1))
         return int(edges[2 * long[0]]) if len(long) else None
 
-    def settled(self) -> slice | None:
-        """The last second, if the loop ran throughout it on a reference at rest."""
+    @cached_property
+    def settled(self) -> list[slice]:
+        """The last second under each goal, where the loop ran throughout it on a reference at rest."""
         steps, count = self.trace.steps, round(SETTLING_S * self.rates["control"])
-        tail = slice(len(steps) - count, None)
+        changes = self.trace.goals["index"][1:][np.diff(self.aims, axis=0).any(axis=1)]
+        stops = [event["index"] for event in self.trace.events if event["kind"] in ("stop", "fault")]
+        ends = np.unique([*np.searchsorted(steps["index"], np.append(changes, stops)), len(steps)])
+        ran = self.commanded & np.isfinite(control_periods(self.trace))
         fields = ["reference_position", *["reference_pose"] * self.trace.has("reference_pose")]
-        if len(steps) < count or not self.commanded[tail].all() or np.isnan(control_periods(self.trace)[tail]).any():
-            return None
-        return tail if all(np.ptp(steps[field][tail], axis=0).max() < _AT_REST for field in fields) else None
+        ends = ends[(np.diff(ends, prepend=0) >= count) | (ends == len(steps))]
+        return [
+            tail
+            for tail in (slice(end - count, end) for end in ends if end >= count)
+            if ran[tail].all() and all(np.ptp(steps[field][tail], axis=0).max() < _AT_REST for field in fields)
+        ]
+
+    @cached_property
+    def aims(self) -> Array:
+        """Everything that was asked for, side by side, with a row for each goal step."""
+        goals = self.trace.goals
+        fields = ["goal_position", "goal_pose", *(f"slice_{name}" for name in self.config["actions"]["parts"])]
+        latest = np.maximum.accumulate(np.arange(len(goals)) * goals["was_set"])
+        columns: Array = np.hstack([goals[field] for field in fields if self.trace.has(field)])[latest]
+        return np.nan_to_num(columns)
+
+    @cached_property
+    def turns(self) -> list[Array]:
+        """For each column of `aims`, the times in s at which a new goal started, stopped or reversed it."""
+        goals = self.trace.goals
+        rows = np.flatnonzero(goals["was_set"])
+        times, aims = self.trace.seconds(goals["time_ns"][rows]), self.aims[rows]
+        ways = np.sign(np.diff(aims, axis=0, prepend=aims[:1]))
+        return [times[turned] for turned in (np.diff(ways, axis=0, prepend=np.nan) != 0).T]

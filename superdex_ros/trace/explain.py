@@ -68,8 +68,8 @@ def explain_trace(trace: Trace) -> Explanation:
         problems.sort(
             key=lambda one: one.layer in ("saturation", "tracking") and one.time > swinging[0] - _SAME_EVENT_S
         )
-    notes = [] if trace.is_complete else ["The file is cut short; this covers it up to the cut."]
-    notes += [f"{trace.dropped} records were dropped while recording."] * bool(trace.dropped)
-    notes += ["The loop never ran in this trace."] * (not len(trace.steps))
+    notes = trace.caveats() + ["The loop never ran in this trace."] * (not len(trace.steps))
+    ignored = sum(row.get("cause") == "inactive" for row in trace.arrivals)
+    notes += [f"Inputs ignored while the loop was not running: {ignored}."] * bool(ignored)
     faults = [event["reason"] for event in trace.events if "fault" in event]
     return Explanation(problems, faults[0] if faults else None, trace.header["config"]["rates"], measured, notes)

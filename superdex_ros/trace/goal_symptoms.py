@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from superdex_ros.arrays import Array
+from superdex_ros.model.ik import InverseKinematics
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.trace.evidence import RATE_SHARE, STEADY_ERROR, STREAM, Evidence, Symptoms
 from superdex_ros.trace.timing import control_periods
 
 _FAR = {"rad": 0.1, "m": 0.025}
+_IK_STEPS, _IK_STRIDE = 500, 0.1  # rad or m
 
 
 def routing(seen: Evidence) -> Symptoms:
@@ -63,6 +65,36 @@ def goal(seen: Evidence) -> Symptoms:
                     "against delta."
                 ),
             )
+    if trace.header["takes_pose"]:
+        yield from _unreachable(seen)
+
+
+def _unreachable(seen: Evidence) -> Symptoms:
+    """A controller that follows poses has no inverse kinematics to say so, and only pulls at the stretched arm."""
+    trace = seen.trace
+    failed = [event["index"] for event in trace.events if event.get("fault") in ("tracking", "limit")]
+    ends = [*np.searchsorted(trace.steps["index"], failed), *(tail.stop for tail in seen.settled)]
+    kinematics, rows = trace.kinematics(), trace.goal_rows()
+    strides = np.full(len(seen.joints), _IK_STRIDE)
+    solver = InverseKinematics(
+        kinematics, np.array(trace.header["arm"]), seen.bounds["lower"], seen.bounds["upper"], strides
+    )
+    for end in ends:
+        row, position = trace.goals[rows[end - 1]], trace.position[end - 1]
+        if not row["pose_leads"] or not np.isfinite(position).all():
+            continue
+        wanted = TransformRT(row["goal_pose"][3:], row["goal_pose"][:3])
+        for _ in range(_IK_STEPS):
+            position = solver.step(position, wanted)
+            if (distance := kinematics.root_from_tool().distance_to(wanted)[0]) < _FAR["m"]:
+                break
+        else:
+            asked = trace.goals["time_ns"][np.argmax(trace.goals["action_id"] == row["action_id"])]
+            yield (
+                trace.seconds(asked),
+                f"The pose of input number {row['action_id']} is about {distance:.2g} m out of reach.",
+            )
+            return
 
 
 def cadence(seen: Evidence) -> Symptoms:
@@ -82,6 +114,9 @@ def cadence(seen: Evidence) -> Symptoms:
                     f"{effect}. Set rates.goal to the policy's rate."
                 ),
             )
+        elif gaps.mean * RATE_SHARE > period_ms * 1.1:
+            late = f"Actions came at {1e3 / gaps.mean:.1f} Hz on average, with gaps of up to {gaps.max:.0f} ms"
+            yield trace.seconds(actions[0]["time_ns"]), f"{late}, but the goal period is {period_ms:.1f} ms."
     goal_steps, control = seen.measured["goal"], seen.measured["control"]
     control_keeps_up = control and control.mean * RATE_SHARE < 1e3 / seen.rates["control"]
     if (
@@ -127,18 +162,21 @@ def reference(seen: Evidence) -> Symptoms:
                         "the policy expects it."
                     ),
                 )
-    if goals["pose_leads"][-1] and not trace.header["takes_pose"] and (tail := seen.settled()):
-        kinematics, pose = trace.kinematics(), goals["goal_pose"][-1]
-        kinematics.set_state(steps["reference_position"][-1])
-        distance, angle = kinematics.root_from_tool().distance_to(TransformRT(pose[3:], pose[:3]))
-        if distance > STEADY_ERROR["m"] or angle > _FAR["rad"]:
-            yield (
-                seen.time[tail.start],
-                (
-                    f"Inverse kinematics ended {distance:.3g} m and {angle:.3g} rad from the goal: the pose is "
-                    "out of reach, or a joint limit is in the way."
-                ),
-            )
+    if not trace.header["takes_pose"] and goals["pose_leads"].any():
+        yield from _short_solutions(seen)
+
+
+def _short_solutions(seen: Evidence) -> Symptoms:
+    trace = seen.trace
+    kinematics, rows = trace.kinematics(), trace.goal_rows()
+    for tail in seen.settled:
+        if (row := trace.goals[rows[tail.stop - 1]])["pose_leads"]:
+            kinematics.set_state(trace.steps["reference_position"][tail.stop - 1])
+            wanted = TransformRT(row["goal_pose"][3:], row["goal_pose"][:3])
+            distance, angle = kinematics.root_from_tool().distance_to(wanted)
+            if distance > STEADY_ERROR["m"] or angle > _FAR["rad"]:
+                short = f"Inverse kinematics ended {distance:.3g} m and {angle:.3g} rad from the goal"
+                yield seen.time[tail.start], f"{short}: the pose is out of reach, or a joint limit is in the way."
 
 
 def _goal_errors(seen: Evidence, rows: Any, steps: Any) -> Iterator[tuple[str, str, Array]]:

@@ -64,6 +64,11 @@ class Trace:
     def velocity(self) -> Array:
         return self._seen("velocity")
 
+    def caveats(self) -> list[str]:
+        """What is missing from it, in sentences."""
+        cut = [] if self.is_complete else ["The file is cut short; this covers it up to the cut."]
+        return cut + [f"{self.dropped} records were dropped while recording."] * bool(self.dropped)
+
     def has(self, field: str) -> bool:
         return field in (self.steps.dtype.names or ()) or field in (self.goals.dtype.names or ())
 

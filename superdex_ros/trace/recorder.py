@@ -113,7 +113,7 @@ class Recording:
             except OSError as error:
                 self._fail(error)
             self._unwritten += bool(self.failure)
-        if flush and not self.failure:
+        if flush and not self.failure and not self._closing.is_set():
             self._writer.flush()
 
     def close(self) -> None:

@@ -230,7 +230,7 @@ def test_a_remaining_qos_mismatch_is_named(bench):
 
 
 def test_two_arms_from_one_config_with_a_late_state(bench):
-    config = bench.config()
+    config = bench.config(rates={"goal": 2, "control": 8}, state={"rate": 8}, reference={"velocity": 0.1})
     controllers = [
         bench.node(ControllerNode, side, config=config, prefix=f"{side}_", autostart=True) for side in ("left", "right")
     ]

@@ -77,6 +77,7 @@ def test_a_run_stays_off_the_network_and_leaves_no_shared_memory():
     code = """
 import os, pathlib
 from superdex_ros.testing import Rig
+before = set(map(str, pathlib.Path("/dev/shm").iterdir()))  # as left by the nodes that other tests kill
 with Rig("fr3", ros=True) as arm:
     arm.advance(0.01)
     mapped = {line.split()[-1] for line in open("/proc/self/maps") if "/dev/shm/fast" in line}
@@ -86,7 +87,7 @@ with Rig("fr3", ros=True) as arm:
         assert not udp, udp
     else:  # Cyclone has only UDP, and sends from the one interface that it is given
         assert any(row[1].startswith("0100007F") for row in udp), udp
-assert not [path for path in mapped if os.path.exists(path)], mapped
+assert not [path for path in mapped - before if os.path.exists(path)], mapped
 """
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
