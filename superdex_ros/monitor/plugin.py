@@ -1,12 +1,16 @@
 """What rqt loads."""
 
+import os
 from typing import Any
 
 from rqt_gui_py.plugin import Plugin
 
 from superdex_ros.monitor.link import Link
 from superdex_ros.monitor.model import MonitorModel
-from superdex_ros.monitor.widget import MonitorWidget
+
+# rqt sets this to a name that qtpy refuses. Without it, qtpy takes the binding that rqt has loaded.
+os.environ.pop("QT_API", None)
+from superdex_ros.monitor.widget import MonitorWidget  # noqa: E402
 
 
 class MonitorPlugin(Plugin):  # type: ignore[misc]

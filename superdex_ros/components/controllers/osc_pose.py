@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
+import mujoco
 import numpy as np
 
 from superdex_ros.arrays import Array, Indices
 from superdex_ros.components.base import BuiltinController
 from superdex_ros.components.params import Error, Params, read_params
+from superdex_ros.model.kinematics import solve_positive_definite
 from superdex_ros.model.transform import TransformRT, conjugate, multiply, subtract
 from superdex_ros.settings.parse import NOT_NEGATIVE
 from superdex_ros.settings.schema import NotNegative
@@ -16,8 +18,8 @@ from superdex_ros.settings.schema import NotNegative
 # Up to this condition number of J M^-1 J^T the law is exactly robosuite's. Beyond it robosuite's
 # task inertia grows without bound, and ours fades to zero in the direction that is being lost.
 MAX_CONDITION = 1e4
-# The whole matrix, and its translation and rotation blocks alone.
-_WHOLE_AND_BLOCKS = np.array([np.ones((6, 6)), np.kron(np.eye(2), np.ones((3, 3)))])
+_SHIFT = np.eye(6) / MAX_CONDITION
+_BLOCKS = np.kron(np.eye(2), np.ones((3, 3)))  # translation and rotation, each alone
 
 PerAxis = Annotated[float | tuple[float, ...], NOT_NEGATIVE]  # one, or x, y, z, rx, ry, rz in world axes
 
@@ -70,11 +72,12 @@ class OscPose(BuiltinController[OscPoseParams]):
         x, y, z, w = multiply(goal.q, conjugate(pose.q))
         error = np.array((*subtract(goal.p, pose.p), 2 * w * x, 2 * w * y, 2 * w * z))  # sin(angle) * axis
         acceleration = gains[0] * error - gains[1] * jacobian.dot(velocity)
-        whole, blocks = _task_inertias(jacobian.dot(np.linalg.solve(mass, jacobian.T)))
         posture = params.nullspace_kp * (target.target_pose - obsv.dof_positions)[joints]
         posture -= 2 * math.sqrt(params.nullspace_kp) * velocity
         # N^T M a = M a - J^T L J a, which saves forming the projector N.
-        wrench = (blocks if params.uncouple_pos_ori else whole).dot(acceleration) - whole.dot(jacobian.dot(posture))
+        wrench = _wrench(
+            _mobility(mass, jacobian), acceleration, jacobian.dot(posture), uncoupled=params.uncouple_pos_ori
+        )
         efforts = np.zeros(len(obsv.dof_positions))
         efforts[joints] = wrench.dot(jacobian) + mass.dot(posture) + obsv.bias_effort[joints]
         return efforts
@@ -87,16 +90,25 @@ class OscPose(BuiltinController[OscPoseParams]):
         return self._cached[1]
 
 
-def _task_inertias(mobility: Array) -> Array:
-    both = mobility * _WHOLE_AND_BLOCKS
-    try:
-        inverses: Array = np.asarray(np.linalg.inv(both), np.float64)
-        # The product of the traces is at least the condition number, and far cheaper.
-        if 0 < sum(inverses[0].diagonal().tolist()) * sum(mobility.diagonal().tolist()) < MAX_CONDITION:
-            return inverses
-    except np.linalg.LinAlgError:
-        pass
-    values, vectors = np.linalg.eigh(both)
+def _mobility(mass: Array, jacobian: Array) -> Array:
+    """J M^-1 J^T. Factoring M = L L^T with J stacked below it leaves J L^-T there, in half the time of a solve."""
+    size = len(mass)
+    stacked = np.zeros((size + 6, size + 6))
+    stacked[:size, :size], stacked[size:, :size] = mass, jacobian
+    mujoco.mju_cholFactor(stacked, 1e-15)
+    half = stacked[size:, :size]
+    return half.dot(half.T)  # type: ignore[no-any-return]
+
+
+def _wrench(mobility: Array, wanted: Array, unwanted: Array, *, uncoupled: bool) -> Array:
+    """The task inertia times the tool's wanted acceleration, less that which the posture would give it."""
+    # A matrix that is still positive definite after this shift is conditioned well enough.
+    shifted = mobility - _SHIFT * sum(mobility.diagonal().tolist())
+    if mujoco.mju_cholFactor(shifted, 1e-15) == len(shifted):
+        if uncoupled:
+            return solve_positive_definite(mobility * _BLOCKS, wanted) - solve_positive_definite(mobility, unwanted)
+        return solve_positive_definite(mobility, wanted - unwanted)
+    values, vectors = np.linalg.eigh([mobility, mobility * _BLOCKS])
     floor = values[0, -1] / MAX_CONDITION
-    faded: Array = (vectors * (values / np.maximum(values, floor) ** 2)[:, None]) @ vectors.swapaxes(1, 2)
-    return faded
+    whole, blocks = (vectors * (values / np.maximum(values, floor) ** 2)[:, None]) @ vectors.swapaxes(1, 2)
+    return np.asarray((blocks if uncoupled else whole).dot(wanted) - whole.dot(unwanted))
