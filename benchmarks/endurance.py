@@ -21,7 +21,7 @@ with tempfile.TemporaryDirectory() as folder:
     path, sizes, random = Path(folder, "hour.mcap"), [], np.random.default_rng(0)
     with Rig("fr3_osc", trace=path) as arm:
         for _ in trange(1200, desc="simulating", disable=None):
-            arm.send_pose_goal(random.uniform([0.3, -0.2, 0.3], [0.55, 0.2, 0.6]))
+            arm.send_pose_goal(random.uniform([0.38, -0.2, 0.35], [0.55, 0.2, 0.6]))
             arm.advance(3)
             sizes.append(resident_mb())
     print(f"resident after 1, 30 and 60 minutes: {sizes[19]:.0f}, {sizes[599]:.0f} and {sizes[-1]:.0f} MB")

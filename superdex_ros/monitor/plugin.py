@@ -10,7 +10,7 @@ from superdex_ros.monitor.model import MonitorModel
 
 # rqt sets this to a name that qtpy refuses. Without it, qtpy takes the binding that rqt has loaded.
 os.environ.pop("QT_API", None)
-from superdex_ros.monitor.widget import MonitorWidget  # noqa: E402
+from superdex_ros.monitor.widget import MonitorWidget
 
 
 class MonitorPlugin(Plugin):  # type: ignore[misc]
