@@ -76,6 +76,7 @@ def test_one_joint_by_name_overrides_the_parents_list():
         ("drivers: {superdex_arm: {p: 0}}", r"superdex_arm.p: 0 must be above 0"),
         ("drivers: {again: {joints: [fr3_joint1]}}", r"already belongs to another driver"),
         ("limits:\n\teffort: 1", r"c.yaml:3: .*Indent with spaces"),
+        ("delay:\N{NO-BREAK SPACE}0\nrates: {}", r"no-break spaces"),
         ("home: " + "[" * 30 + "]" * 30, r"deeper than the limit of 20"),
         ("home: " + "[" * 5000 + "]" * 5000, r"deeper than the limit of 20"),
         ("a: &a [*a]", r"deeper than the limit of 20"),

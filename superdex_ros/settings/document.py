@@ -22,11 +22,13 @@ _WORDS_FOR_NUMBERS = {".inf", "+.inf", "-.inf", ".nan"}
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
     """Return the file's mapping, and "file:line" by dotted key."""
+    data = read_bytes(path, MAX_MEGABYTES)
     try:
-        root = yaml.compose(read_bytes(path, MAX_MEGABYTES), Loader=yaml.BaseLoader)
+        root = yaml.compose(data, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = ". Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        hint += ". The file has no-break spaces; retype them" if "\N{NO-BREAK SPACE}".encode() in data else ""
         raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not a text file in UTF-8. Save it as UTF-8") from None

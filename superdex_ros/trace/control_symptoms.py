@@ -50,30 +50,21 @@ def controller(seen: Evidence) -> Symptoms:
 def saturation(seen: Evidence) -> Symptoms:
     steps = seen.trace.steps
     for joint in seen.trace.header["on_effort"]:
-        wanted, sent, limit = (
-            steps["actuated"][:, joint],
-            steps["command_effort"][:, joint],
-            seen.bounds["effort"][joint],
-        )
-        unit, cut = "N m" if seen.units[joint] == "rad" else "N", seen.commanded & (wanted != sent)
-        if (step := seen.first_lasting(cut & (abs(sent) >= limit), _LASTING_S)) is not None:
-            yield (
-                seen.time[step],
-                (
-                    f"The effort of {seen.joints[joint]} was cut to its limit of {limit:g} {unit} for "
-                    f"{np.sum(cut & (abs(sent) >= limit)) / seen.rates['control']:.2f} s; "
-                    f"the controllers asked for up to {np.nanmax(abs(wanted)):.3g}. Is the arm blocked or "
-                    "overloaded, or the reference too fast?"
-                ),
+        wanted, sent = steps["actuated"][:, joint], steps["command_effort"][:, joint]
+        limit, unit = seen.bounds["effort"][joint], "N m" if seen.units[joint] == "rad" else "N"
+        cut, subject = seen.commanded & (wanted != sent), f"The effort of {seen.joints[joint]}"
+        clipped = cut & (abs(sent) >= limit)
+        if (step := seen.first_lasting(clipped, _LASTING_S)) is not None:
+            sentence = (
+                f"{subject} was cut to its limit of {limit:g} {unit} for {clipped.sum() / seen.rates['control']:.2f} "
+                f"s; the controllers asked for up to {np.nanmax(abs(wanted)):.3g}. "
+                "Is the arm blocked or overloaded, or the reference too fast?"
             )
+            yield seen.time[step], sentence
         elif (step := seen.first_lasting(cut, 2 * _LASTING_S)) is not None or (len(cut) > 100 and cut.mean() > 0.25):
-            yield (
-                seen.time[int(cut.argmax()) if step is None else step],
-                (
-                    f"The effort of {seen.joints[joint]} was held back by its rate limit of "
-                    f"{seen.bounds['effort_rate'][joint]:g} {unit}/s in {cut.mean():.0%} of steps."
-                ),
-            )
+            rate = f"{seen.bounds['effort_rate'][joint]:g} {unit}/s"
+            sentence = f"{subject} was held back by its rate limit of {rate} in {cut.mean():.0%} of steps."
+            yield seen.time[int(cut.argmax()) if step is None else step], sentence
 
 
 def tracking(seen: Evidence) -> Symptoms:

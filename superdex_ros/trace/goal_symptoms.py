@@ -30,15 +30,12 @@ def routing(seen: Evidence) -> Symptoms:
             outside = ((slices[rows] < ends[0] - margin) | (slices[rows] > ends[1] + margin)).mean(axis=0)
             if outside.max() > 0.8:
                 column = int(outside.argmax())
-                yield (
-                    trace.seconds(trace.goals["time_ns"][rows[0]]),
-                    (
-                        f"Value {column + 1} of the part {name!r} is far outside its input range in "
-                        f"{outside.max():.0%} of actions "
-                        f"(at first {slices[rows[0], column]:.3g}). Check the order of the parts, and the "
-                        "action's units."
-                    ),
+                sentence = (
+                    f"Value {column + 1} of the part {name!r} is far outside its input range in {outside.max():.0%} "
+                    f"of actions (at first {slices[rows[0], column]:.3g}). Check the order of the parts, and the "
+                    "action's units."
                 )
+                yield trace.seconds(trace.goals["time_ns"][rows[0]]), sentence
 
 
 def goal(seen: Evidence) -> Symptoms:
@@ -47,24 +44,15 @@ def goal(seen: Evidence) -> Symptoms:
     for event in [event for event in trace.events if event["kind"] == "goal_refused"][:1]:
         yield trace.seconds(event["time_ns"]), f"Input number {event['id']} was refused, because {event['reason']}."
     for joint in seen.driven:
-        low, high, positions = (
-            seen.bounds["lower"][joint],
-            seen.bounds["upper"][joint],
-            goals["goal_position"][:, joint],
-        )
-        slack = STEADY_ERROR[seen.units[joint]]
-        for row in np.flatnonzero(((positions < low - slack) | (positions > high + slack)) & (goals["was_set"] == 1))[
-            :1
-        ]:
-            yield (
-                trace.seconds(goals["time_ns"][row]),
-                (
-                    f"Action number {goals['action_id'][row]} put the goal of {seen.joints[joint]} at "
-                    f"{positions[row]:.3g} "
-                    f"{seen.units[joint]}, outside [{low:g}, {high:g}]. Check the scale, the offset, and absolute "
-                    "against delta."
-                ),
+        low, high, unit = seen.bounds["lower"][joint], seen.bounds["upper"][joint], seen.units[joint]
+        positions = goals["goal_position"][:, joint]
+        outside = (positions < low - STEADY_ERROR[unit]) | (positions > high + STEADY_ERROR[unit])
+        for row in np.flatnonzero(outside & (goals["was_set"] == 1))[:1]:
+            sentence = (
+                f"Action number {goals['action_id'][row]} put the goal of {seen.joints[joint]} at {positions[row]:.3g} "
+                f"{unit}, outside [{low:g}, {high:g}]. Check the scale, the offset, and absolute against delta."
             )
+            yield trace.seconds(goals["time_ns"][row]), sentence
     if trace.header["takes_pose"]:
         yield from _unreachable(seen)
 
@@ -137,31 +125,24 @@ def reference(seen: Evidence) -> Symptoms:
     last = (np.searchsorted(steps["index"], goals["index"][replaced + 1]) - 1).clip(0)
     for name, unit, error in _goal_errors(seen, replaced, last) if len(replaced) >= STREAM else ():
         if np.mean(error > _FAR[unit]) > 0.5:
-            yield (
-                seen.time[last[np.argmax(error > _FAR[unit])]],
-                (
-                    f"The reference of {name} cannot keep up with the goals: it is typically "
-                    f"{np.nanmedian(error):.3g} {unit} short when "
-                    "the next one comes. Raise the limits under 'reference', or choose actions.interpolation as "
-                    "in training."
-                ),
+            sentence = (
+                f"The reference of {name} cannot keep up with the goals: it is typically {np.nanmedian(error):.3g} "
+                f"{unit} short when the next one comes. Raise the limits under 'reference', or choose "
+                "actions.interpolation as in training."
             )
+            yield seen.time[last[np.argmax(error > _FAR[unit])]], sentence
     if seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] == "hold":
         continues = np.isfinite(control_periods(trace))
         for joint in seen.driven:
             column, limit = steps["reference_position"][:, joint], seen.bounds["tracking_error"][joint]
-            for step in np.flatnonzero(
-                abs(column - np.where(continues, np.roll(column, 1), trace.position[:, joint])) > 1.1 * limit
-            )[:1]:
-                yield (
-                    seen.time[step],
-                    (
-                        f"The reference of {seen.joints[joint]} jumped to {column[step]:.3g} {seen.units[joint]} "
-                        "in one step, further than "
-                        f"the tracking limit of {limit:g}. Use 'limited' interpolation, or start the arm where "
-                        "the policy expects it."
-                    ),
+            before = np.where(continues, np.roll(column, 1), trace.position[:, joint])
+            for step in np.flatnonzero(abs(column - before) > 1.1 * limit)[:1]:
+                sentence = (
+                    f"The reference of {seen.joints[joint]} jumped to {column[step]:.3g} {seen.units[joint]} in one "
+                    f"step, further than the tracking limit of {limit:g}. Use 'limited' interpolation, or start the "
+                    "arm where the policy expects it."
                 )
+                yield seen.time[step], sentence
     if not trace.header["takes_pose"] and goals["pose_leads"].any():
         yield from _short_solutions(seen)
 
