@@ -222,3 +222,11 @@ def test_a_users_own_controller(superdex_rig):
     with pytest.raises(InputError, match="at least 0"):
         arm.set_gains("arm", ki=-1)
     assert arm.loop.assembly.gains()["arm"]["ki"] == [100] * 7
+
+
+def test_a_pose_goal_stops_short_of_a_joint_limit(superdex_rig):
+    arm = superdex_rig("fr3_osc")
+    arm.send_pose_goal([0.12, 0, 0.3])
+    assert "driving fr3_joint4 into its position limit" in arm.run_until_fault()
+    arm.advance(1, allow_fault=True)
+    assert arm.position["fr3_joint4"] > arm.loop.robot.lower[3]

@@ -318,3 +318,12 @@ def test_a_stale_wrench_is_a_fault():
     loop.activate(0)
     loop.step(60 * MS, State(State.of(loop.robot.home, np.zeros(7), 0).motion, 0, 7, np.zeros((1, 6))))
     assert "state of wrist is 60 ms old" in loop.fault.reason
+
+
+def test_a_tool_that_starts_outside_the_workspace_may_only_come_back():
+    stepper = Stepper(limits={"workspace": {"min": [0.2, -0.02, 0.3], "max": [0.6, 0.02, 0.8]}})
+    stepper.position[0] = 0.1
+    assert stepper.step().command
+    stepper.position[0] = 0.14
+    assert stepper.step().command is None
+    assert "the tool is at" in stepper.loop.fault.reason

@@ -117,3 +117,9 @@ def test_a_stored_config_still_loads():
     loop = build(load_settings(DATA / "stored" / "config_1.yaml"))
     assert loop.assembly.gains()["arm"]["kp"][0] == 500
     assert loop.layout.width == 7
+
+
+def test_keys_typed_beside_a_robosuite_file_override_it(write):
+    write("osc.json", '{"type": "OSC_POSE", "kp": 150}')
+    settings = load_settings(write("c.yaml", "extends: fr3\nrobosuite: osc.json\nactions: {interpolation: limited}"))
+    assert (settings.controllers["arm"].type, settings.actions.interpolation) == ("OSC_POSE", "limited")
