@@ -3,7 +3,8 @@
 import numpy as np
 
 from superdex_ros.arrays import Array, Indices, clamp
-from superdex_ros.model.kinematics import Kinematics, solve_positive_definite
+from superdex_ros.model.cholesky import solve_positive_definite
+from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.transform import TransformRT
 
 _DAMPING = 0.03**2  # m^2

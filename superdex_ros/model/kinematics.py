@@ -117,11 +117,3 @@ class Kinematics:
             self._qvel[:] = 0.0 if self._velocity is None else self._velocity
             mujoco.mj_comVel(self._model, self._data)
         self._stage = stage
-
-
-def solve_positive_definite(matrix: Array, vector: Array) -> Array:
-    """Solve by Cholesky, overwriting `matrix`. At 6 x 6 this costs a third of `np.linalg.solve`."""
-    mujoco.mju_cholFactor(matrix, 1e-15)
-    solution = np.empty(len(vector))
-    mujoco.mju_cholSolve(solution, matrix, vector)
-    return solution

@@ -4,13 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
-import mujoco
 import numpy as np
 
 from superdex_ros.arrays import Array, Indices
 from superdex_ros.components.base import BuiltinController
 from superdex_ros.components.params import Error, Params, read_params
-from superdex_ros.model.kinematics import solve_positive_definite
+from superdex_ros.model.cholesky import is_positive_definite, solve_positive_definite, task_mobility
 from superdex_ros.model.transform import TransformRT, conjugate, multiply, subtract
 from superdex_ros.settings.parse import NOT_NEGATIVE
 from superdex_ros.settings.schema import NotNegative
@@ -76,7 +75,7 @@ class OscPose(BuiltinController[OscPoseParams]):
         posture -= 2 * math.sqrt(params.nullspace_kp) * velocity
         # N^T M a = M a - J^T L J a, which saves forming the projector N.
         wrench = _wrench(
-            _mobility(mass, jacobian), acceleration, jacobian.dot(posture), uncoupled=params.uncouple_pos_ori
+            task_mobility(mass, jacobian), acceleration, jacobian.dot(posture), uncoupled=params.uncouple_pos_ori
         )
         efforts = np.zeros(len(obsv.dof_positions))
         efforts[joints] = wrench.dot(jacobian) + mass.dot(posture) + obsv.bias_effort[joints]
@@ -90,21 +89,10 @@ class OscPose(BuiltinController[OscPoseParams]):
         return self._cached[1]
 
 
-def _mobility(mass: Array, jacobian: Array) -> Array:
-    """J M^-1 J^T. Factoring M = L L^T with J stacked below it leaves J L^-T there, in half the time of a solve."""
-    size = len(mass)
-    stacked = np.zeros((size + 6, size + 6))
-    stacked[:size, :size], stacked[size:, :size] = mass, jacobian
-    mujoco.mju_cholFactor(stacked, 1e-15)
-    half = stacked[size:, :size]
-    return half.dot(half.T)  # type: ignore[no-any-return]
-
-
 def _wrench(mobility: Array, wanted: Array, unwanted: Array, *, uncoupled: bool) -> Array:
     """The task inertia times the tool's wanted acceleration, less that which the posture would give it."""
     # A matrix that is still positive definite after this shift is conditioned well enough.
-    shifted = mobility - _SHIFT * sum(mobility.diagonal().tolist())
-    if mujoco.mju_cholFactor(shifted, 1e-15) == len(shifted):
+    if is_positive_definite(mobility - _SHIFT * sum(mobility.diagonal().tolist())):
         if uncoupled:
             return solve_positive_definite(mobility * _BLOCKS, wanted) - solve_positive_definite(mobility, unwanted)
         return solve_positive_definite(mobility, wanted - unwanted)
