@@ -24,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as under `| head`
+        return 141
     finally:
         logging.getLogger("superdex_ros").removeHandler(handler)
 
