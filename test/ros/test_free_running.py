@@ -230,15 +230,13 @@ def test_a_remaining_qos_mismatch_is_named(bench):
 
 
 def test_two_arms_from_one_config_with_a_late_state(bench):
-    config = bench.config(rates={"goal": 2, "control": 8}, state={"rate": 8}, reference={"velocity": 0.1})
-    controllers = [
-        bench.node(ControllerNode, side, config=config, prefix=f"{side}_", autostart=True) for side in ("left", "right")
-    ]
-    bench.idle(2)
+    """In lockstep, since four emulated nodes in one thread cannot keep real time. full/ has the same free-running."""
+    options = {"config": bench.config(), "lockstep": True, "autostart": True}
+    controllers = [bench.node(ControllerNode, side, prefix=f"{side}_", **options) for side in ("left", "right")]
+    bench.wait(lambda: all(controller.phase == "inactive" for controller in controllers))
+    bench.idle(1)
     assert [controller.phase for controller in controllers] == ["inactive"] * 2
-    left, right = (
-        bench.node(SimNode, side, config=config, prefix=f"{side}_", autostart=True) for side in ("left", "right")
-    )
+    left, right = (bench.node(SimNode, side, prefix=f"{side}_", speed=0.25, **options) for side in ("left", "right"))
     for side in ("left", "right"):
         bench.wait_until_running(f"{side}/controller")
     bench.goal("left/controller", left_fr3_joint1=0.2)
@@ -252,8 +250,9 @@ def test_the_policy_node_drives_the_arm_and_resets_on_activation(bench, tmp_path
         "observations": {"wish": {"source": "topic", "topic": "wish", "size": 1, "timeout": 100}},
     }
     changes = {"policy": policy, "actions": {"parts": {"arm": {"type": "joint_position", "scale": 0.5}}}}
-    sim, _ = start(bench, changes)
     node = bench.node(PolicyNode, config=bench.config(**changes), autostart=True)
+    bench.wait(lambda: node.phase == "active")  # loading a network would stall a controller in the same thread
+    sim, _ = start(bench, changes)
     actions = bench.listen(Float64MultiArray, "controller/action", 100)
     for _ in range(2):
         bench.wait(lambda: "'wish' on wish is missing" in bench.message_of("policy: inference"))
