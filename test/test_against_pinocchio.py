@@ -6,7 +6,11 @@ from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.transform import TransformRT
 
-pin = pytest.importorskip("pinocchio", reason="pip install pin")
+# Under launch_testing's pytest plugin, importorskip here would end the whole collection.
+try:
+    import pinocchio as pin
+except ImportError:
+    pytestmark = pytest.mark.skip(reason="pip install pin")
 
 
 def their_model(path, prefab):

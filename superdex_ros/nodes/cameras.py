@@ -34,6 +34,7 @@ class Cameras:
             for name in robot.cameras
         }
         self._jobs: queue.Queue[Any] = queue.Queue(maxsize=1)
+        self._drawn: queue.SimpleQueue[Any] = queue.SimpleQueue()  # so that only the node's thread publishes
         if self._topics:
             thread = threading.Thread(target=self._draw, daemon=True)
             thread.start()
@@ -41,6 +42,9 @@ class Cameras:
             node.entities.on_destroy(lambda: self._jobs.put(None))
 
     def offer(self) -> None:
+        while not self._drawn.empty():
+            image = self._drawn.get()
+            self._topics[image.header.frame_id][0].publish(image)
         if not (self._topics and self._cadence.take(self._robot.now_ns)):
             return
         when = stamp(self._robot.now_ns)
@@ -75,7 +79,7 @@ class Cameras:
                         height=height, width=width, encoding="rgb8", step=3 * width, data=array("B", pixels.tobytes())
                     )
                     image.header.stamp, image.header.frame_id = when, name
-                    self._topics[name][0].publish(image)
+                    self._drawn.put(image)
                     self.frames += 1
             except Exception as error:  # the arm goes on without its pictures
                 self.failure = str(error) if isinstance(error, InputError) else repr(error)
