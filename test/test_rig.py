@@ -124,6 +124,22 @@ def test_a_failed_test_leaves_its_trace_and_prints_the_verdict(pytester, monkeyp
     assert [path.parent.name for path in pytester.path.rglob("*.mcap")] == ["test_fails0"]
 
 
+def test_a_finished_tests_rigs_are_freed(pytester, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    pytester.makepyfile("""
+        import gc, weakref
+        made = []
+
+        def test_first(superdex_rig):
+            made.append(weakref.ref(superdex_rig("fr3")))
+
+        def test_second():
+            gc.collect()
+            assert made[0]() is None
+    """)
+    pytester.runpytest_subprocess("-p", "superdex_ros.testing.plugin").assert_outcomes(passed=2)
+
+
 def test_memory_stays_flat():
     """A minute here; benchmarks/endurance.py runs the hour."""
     with Rig("fr3", {"rates": {"goal": 10, "control": 100}, "sim": {"timestep": 0.005}}) as arm:
