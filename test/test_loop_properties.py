@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from support import SCRIPTED, Scripted, make_loop
+from support import SCRIPTED, Scripted, Stepper, make_loop
 
 from superdex_ros.errors import InputError
 from superdex_ros.host import Host
@@ -114,3 +114,47 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
     assert commands > 5000
     assert {"gap", "state"} <= faults
     assert loop.refusals > 20
+
+
+@pytest.mark.parametrize("interpolation", ["limited", "linear", "hold"])
+@pytest.mark.parametrize(
+    ("profile", "part"),
+    [
+        ("fr3", {"type": "relative_joint_position", "anchor": "live"}),
+        ("fr3", {"type": "delta_pose"}),
+        ("fr3_osc", {"type": "delta_pose"}),
+        ("gen3", {"type": "joint_velocity"}),
+    ],
+)
+def test_looking_ahead_changes_no_command(profile, part, interpolation):
+    actions = {"interpolation": interpolation, "parts": {"arm": part | {"scale": 0.01}}}
+    plain, early = (Stepper(profile, actions=actions) for _ in range(2))
+    loop, random = plain.loop, np.random.default_rng(0)
+    pose = loop.goal.pose
+    inputs = {
+        0: JointGoal(tuple(loop.robot.driven_names), tuple(loop.robot.home + 0.05)),
+        40: PoseGoal(tuple(pose.translation + 0.02), pose.q),
+        80: JointGoal(tuple(loop.robot.driven_names), tuple(loop.robot.home)),
+        **{step: Action(tuple(random.normal(size=loop.layout.width))) for step in (120, 125, 150)},  # the last expires
+    }
+    for step in range(300):
+        noise = random.normal(0, 1e-4, loop.robot.size)
+        for stepper in (plain, early):
+            if step in inputs:
+                assert not stepper.send(inputs[step]).refusal
+            if step == 250:
+                stepper.loop.restart(stepper.now)
+            stepper.position = stepper.position + noise
+        early.loop.look_ahead()
+        expected, got = plain.step(follow=True), early.step(follow=True)
+        assert expected.command, loop.fault
+        np.testing.assert_array_equal(got.command, expected.command)
+        early.loop.look_ahead()
+
+
+def test_looking_ahead_takes_the_reference_out_of_the_step(monkeypatch):
+    stepper = Stepper()
+    stepper.send(JointGoal(("fr3_joint1",), (0.5,)))
+    stepper.loop.look_ahead()
+    monkeypatch.setattr(type(stepper.loop.reference), "advance", None)
+    assert stepper.step().reference_position[0] > 0

@@ -1,5 +1,6 @@
 """The reference: where the controllers are asked to be at this step, on the way to the goal."""
 
+import copy
 import math
 
 import numpy as np
@@ -58,6 +59,11 @@ class _PoseReference:
         self._linear = LimitedVector(limits.linear_velocity, limits.linear_acceleration, dt)
         self._angular = LimitedVector(limits.angular_velocity, limits.angular_acceleration, dt)
         self.pose = TransformRT()
+
+    def copy(self) -> "_PoseReference":
+        twin = copy.copy(self)
+        twin._linear, twin._angular = copy.copy(self._linear), copy.copy(self._angular)
+        return twin
 
     def start(self, pose: TransformRT, before: TransformRT) -> None:
         """`before` is the pose one period earlier, which gives the velocity."""
@@ -153,6 +159,15 @@ class Reference:
             self.velocity.setflags(write=False)
         if not goal.pose_leads:
             self.pose = self._pose_at(self.position) if self._takes_pose else None
+
+    def successor(self) -> "Reference | None":
+        """A copy, one period on. None where that depends on a state that is yet to be measured."""
+        if self._goal.live_joints is not None:
+            return None
+        twin = copy.copy(self)
+        twin._joints, twin._tool = copy.copy(self._joints), self._tool.copy()
+        twin.advance(self.position)
+        return twin
 
     def _approach(self) -> None:
         """The joints' speeds add up at the tool, and its speed sets how far it travels after a stop."""

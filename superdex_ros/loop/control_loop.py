@@ -65,6 +65,7 @@ class ControlLoop:
         self._commanded_ns = NEVER
         self._expires_ns: int | None = None
         self._position = robot.home  # unwrapped
+        self._next_reference: Reference | None = None
 
     # Starting and stopping
 
@@ -182,6 +183,11 @@ class ControlLoop:
             self._emit(record)
         return record
 
+    def look_ahead(self) -> None:
+        """Between steps, do the part of the next one that needs no state. It changes no result."""
+        if self.phase == "running":
+            self._next_reference = self.reference.successor()
+
     def _is_due(self, now_ns: int) -> bool:
         return self.phase == "running" or (self.phase == "starting" and now_ns - self._commanded_ns >= self._quiet_ns)
 
@@ -226,7 +232,7 @@ class ControlLoop:
 
     def _set_goal(self, goal: Goal, position: Array) -> None:
         tick = self.assembly.tick
-        self.goal = goal
+        self.goal, self._next_reference = goal, None
         self.reference.set_goal(goal, position)
         tick.target_effort, tick.target_joint_gains, tick.target_task_gains = (
             goal.effort,
@@ -247,7 +253,7 @@ class ControlLoop:
         self._set_goal(goal.seal(), position)
 
     def _control(self, record: StepRecord) -> None:
-        now_ns, state, assembly, reference = record.now_ns, record.state, self.assembly, self.reference
+        now_ns, state, assembly = record.now_ns, record.state, self.assembly
         tick, motion = assembly.tick, state.motion
         reported = position = motion[0]
         if self._is_plain:
@@ -267,7 +273,10 @@ class ControlLoop:
 
         if self._expires_ns is not None and now_ns >= self._expires_ns:
             self._expire_action(position)
-        reference.advance(position)
+        if (reference := self._next_reference) is None:
+            reference = self.reference
+            reference.advance(position)
+        self.reference, self._next_reference = reference, None
         record.reference_position = tick.target_pose = reference.position
         record.reference_velocity = tick.target_velocity = reference.velocity
         record.reference_pose = pose = reference.pose

@@ -61,6 +61,7 @@ class FreeRunning:
             period_ns = self.control_ticks.period_ns
             self._earliest_ns = max(self._earliest_ns + period_ns * 19 // 20, now_ns - period_ns)
             self._control_step(now_ns)
+            self._host.loop.look_ahead()
 
     def _watch_for_silence(self) -> None:
         """With no state there would be no step, and so nothing to notice that the state is stale."""
