@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -27,6 +28,29 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(str(name).casefold(), folded, n=1):
         return f"unknown {what} {name!r}. Did you mean {folded[nearest[0]]!r}?"
     return f"unknown {what} {name!r}. Choose from: {', '.join(choices) or '(none)'}"
+
+
+@contextmanager
+def naming(origin: str) -> Iterator[None]:
+    """Put the file's name in front of an error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if str(error).startswith(origin) else f"{origin}: {error}") from None
+
+
+@contextmanager
+def blaming(origins: Mapping[str, str]) -> Iterator[None]:
+    """Put the file and line in front of any error that names a key."""
+    try:
+        yield
+    except InputError as error:
+        if not error.key:
+            raise
+        key = error.key
+        while key and key not in origins:
+            key = key.rpartition(".")[0]
+        raise InputError(f"{origins.get(key, 'config')}: {error}") from None
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -16,7 +16,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
-from support import ROOT
+from support import search_path
 
 from superdex_ros.isolation import private_domain
 from superdex_ros.nodes.entities import Entities
@@ -80,9 +80,7 @@ class Bench:
         return node
 
     def process(self, *command):
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")])
-        }
+        environment = os.environ | {"PYTHONPATH": search_path()}
         path = self.folder / f"process_{len(self.logs)}.log"
         with path.open("w") as log:
             process = subprocess.Popen(

@@ -25,6 +25,11 @@ def vendor_file(name):
     return path
 
 
+def search_path():
+    """PYTHONPATH for a subprocess that imports the package, and the components in this file."""
+    return os.pathsep.join([str(ROOT), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")])
+
+
 def make_loop(profile="fr3", **overrides):
     return build(load_settings(profile, overrides))
 

@@ -12,7 +12,7 @@ import sys
 import textwrap
 
 import pytest
-from support import ROOT
+from support import ROOT, search_path
 
 from superdex_ros.components.actuators import ACTUATORS
 from superdex_ros.components.controllers import CONTROLLERS
@@ -32,7 +32,7 @@ pytest() {{ "{sys.executable}" -m pytest -p superdex_ros.testing.plugin "$@"; }}
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_snippets(page, tmp_path, monkeypatch):
     (tmp_path / "config").symlink_to(ROOT / "config")
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")]))
+    monkeypatch.setenv("PYTHONPATH", search_path())
     monkeypatch.setattr(sys, "path", list(sys.path))
     for _, language, title, body in BLOCK.findall(page.read_text()):
         path = tmp_path / (os.path.basename(title) or f"snippet.{language}")

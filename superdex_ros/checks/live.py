@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_high
 from typing import Any
 
 from superdex_ros.drivers.base import Driver, Finding
@@ -47,8 +47,7 @@ class StateLog:
         return (len(recent) - 1) * 1e9 / max(now_ns - recent[0], 1) if len(recent) > 1 else 0.0
 
     def typical_gap_ns(self, driver: str) -> int:
-        gaps = sorted(later - earlier for earlier, later in pairwise(self.arrivals[driver]))
-        return gaps[len(gaps) // 2] if gaps else 0
+        return median_high([later - earlier for earlier, later in pairwise(self.arrivals[driver])] or [0])
 
 
 def listening_time_ns(robot: Robot) -> int:

@@ -6,6 +6,7 @@ left out: it can hide a small oscillation, and does not stop a large one.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -124,8 +125,4 @@ class Stability:
 
 def _largest(passes: Callable[[float], bool]) -> float:
     """The largest share below 1, to a hundredth, that passes; or 0."""
-    low, high = 0, 100
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if passes(middle / 100) else (low, middle)
-    return low / 100
+    return bisect_left(range(1, 100), True, key=lambda percent: not passes(percent / 100)) / 100

@@ -9,10 +9,10 @@ import numpy as np
 from superdex_ros.arrays import Array
 from superdex_ros.checks.stability import POSES, Stability
 from superdex_ros.drivers import make_drivers
-from superdex_ros.errors import InputError
+from superdex_ros.errors import InputError, naming
 from superdex_ros.loop.assembly import Assembly
 from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.model.load import is_description, load_bot_prefab_from_file, naming
+from superdex_ros.model.load import is_description, load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab, Joint
 from superdex_ros.model.robot import Robot
 from superdex_ros.settings.load import Data, load_settings, merge, settings_from

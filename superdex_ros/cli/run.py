@@ -116,8 +116,7 @@ def _drive(session: Session, before_step: Callable[[], None], duration: float, *
 
 def _tool_pose(session: Session, position: Array) -> TransformRT:
     kinematics = Kinematics(session.loop.robot.prefab, session.loop.assembly.tool)
-    kinematics.set_state(position)
-    return kinematics.root_from_tool()
+    return kinematics.root_from_tool_at(position)
 
 
 def _result(session: Session) -> dict[str, Any]:

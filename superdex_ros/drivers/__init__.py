@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from superdex_ros.drivers.base import Driver
 from superdex_ros.drivers.forward import ForwardDriver
 from superdex_ros.drivers.trajectory import TrajectoryDriver
-from superdex_ros.settings.schema import Settings, blaming
+from superdex_ros.errors import blaming
+from superdex_ros.settings.schema import Settings
 
 _TYPES: dict[str, type[Driver]] = {
     "joint_trajectory_controller": TrajectoryDriver,

@@ -14,8 +14,6 @@ from superdex_ros.errors import InputError
 from superdex_ros.settings.per_joint import expand
 from superdex_ros.settings.schema import Settings
 
-_GAINS = ("p", "d", "i", "ff_velocity_scale")
-
 
 class TrajectoryDriver(Driver):
     plugins = ("joint_trajectory_controller/JointTrajectoryController",)
@@ -41,10 +39,10 @@ class TrajectoryDriver(Driver):
             "cmd_timeout": self.settings.cmd_timeout,
             "constraints.goal_time": 0.0,
         }
-        for joint, p, d in (
-            zip(self.wire_names, self.p.tolist(), self.d.tolist(), strict=True) if self.on_effort else ()
-        ):
-            parameters |= {f"gains.{joint}.{name}": value for name, value in zip(_GAINS, (p, d, 0.0, 0.0), strict=True)}
+        if self.on_effort:
+            for joint, p, d in zip(self.wire_names, self.p.tolist(), self.d.tolist(), strict=True):
+                gains = {"p": p, "d": d, "i": 0.0, "ff_velocity_scale": 0.0}
+                parameters |= {f"gains.{joint}.{name}": value for name, value in gains.items()}
         return parameters
 
     def parameter_requests(self) -> list[list[str]]:

@@ -123,10 +123,7 @@ class GoalMaker:
         return self._frames[frame] * pose if frame else pose
 
     def _pose_at(self, position: Array) -> TransformRT | None:
-        if self._kinematics is None:
-            return None
-        self._kinematics.set_state(position)
-        return self._kinematics.root_from_tool()
+        return self._kinematics.root_from_tool_at(position) if self._kinematics else None
 
     def _check_workspace(self, pose: TransformRT) -> None:
         if (box := self._robot.settings.limits.workspace) and distance_outside(box, pose.p):

@@ -102,6 +102,7 @@ class Reference:
         self._ramp_steps = math.ceil(settings.actions.ramp_ratio * settings.rates.control / settings.rates.goal - 1e-9)
         self._joints, self._tool = limited_joints(robot), _PoseReference(settings)
         self._kinematics = Kinematics(robot.prefab, tool)
+        self._pose_at = self._kinematics.root_from_tool_at
         self._ik = InverseKinematics(self._kinematics, arm, robot.lower, robot.upper, _cruise(robot) * self._dt)
         self._max_tool_step = settings.reference.tool_speed * self._dt
         self._at_rest = frozen(np.zeros(robot.size))
@@ -206,7 +207,3 @@ class Reference:
         if (joints := goal.live_joints) is not None and goal.live_offset is not None:
             aim[joints] = measured[joints] + goal.live_offset
         return aim, step
-
-    def _pose_at(self, position: Array) -> TransformRT:
-        self._kinematics.set_state(position)
-        return self._kinematics.root_from_tool()

@@ -39,6 +39,7 @@ class Assembly:
             controller.bind(getters)
             if not self.tool and (needed := controller.reads & TOOL_FIELDS):
                 raise InputError(f"controller {controller.name!r} reads {min(needed)}, so it needs a tool link", "tool")
+        self.takes_pose = bool(len(self.joints_reading("root_from_target_ee")))
         self.actuators = ActuatorChain(_command_actuators(robot, workshop), self.tick.dt)
         self._no_effort = frozen(np.zeros(robot.size))
         _check_coverage(robot, self.controllers)

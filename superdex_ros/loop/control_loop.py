@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from superdex_ros.arrays import Array
-from superdex_ros.errors import InputError, Refused
+from superdex_ros.errors import InputError, Refused, blaming
 from superdex_ros.goals.goal import Action, Goal, Input
 from superdex_ros.goals.maker import BadTarget, GoalMaker
 from superdex_ros.goals.parts import Measured
@@ -17,10 +17,11 @@ from superdex_ros.loop.guard import StateGuard
 from superdex_ros.loop.limiter import Limiter
 from superdex_ros.loop.records import ArrivalRecord, EventRecord, Fault, GoalRecord, Record, StepRecord
 from superdex_ros.loop.state import NEVER, State, unwrapped
-from superdex_ros.loop.wiring import check_wiring, tracking_guard
+from superdex_ros.loop.tracking import TrackingGuard
+from superdex_ros.loop.wiring import check_wiring
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.robot import Robot
-from superdex_ros.settings.schema import Settings, blaming
+from superdex_ros.settings.schema import Settings
 
 MAX_PENDING = 100  # inputs between two goal steps
 
@@ -40,13 +41,13 @@ class ControlLoop:
         settings = robot.settings
         self.robot = robot
         self.assembly = assembly = Assembly(robot)
-        self.takes_pose = bool(len(assembly.joints_reading("root_from_target_ee")))
+        self.takes_pose = assembly.takes_pose
         self._maker = GoalMaker(robot, assembly.tool, assembly.arm)
         self.layout = self._maker.layout
         check_wiring(robot, assembly, self.layout)
         self.reference = Reference(robot, assembly.tool, assembly.arm, takes_pose=self.takes_pose)
         self._guard = StateGuard(robot)
-        self.tracking = tracking_guard(robot, assembly, self.layout)
+        self.tracking = TrackingGuard(robot, assembly, self.layout)
         self._limiter = Limiter(robot, assembly.controllers)
         timeouts = [driver.cmd_timeout for driver in settings.drivers.values()]
         self._max_gap_ns, self._quiet_ns = round(min(timeouts) / 2 * 1e9), round(max(timeouts) * 2 * 1e9)
@@ -234,12 +235,8 @@ class ControlLoop:
         tick = self.assembly.tick
         self.goal, self._next_reference = goal, None
         self.reference.set_goal(goal, position)
-        tick.target_effort, tick.target_joint_gains, tick.target_task_gains = (
-            goal.effort,
-            goal.joint_gains,
-            goal.task_gains,
-        )
-        tick.pose_leads = goal.pose_leads
+        tick.target_effort, tick.pose_leads = goal.effort, goal.pose_leads
+        tick.target_joint_gains, tick.target_task_gains = goal.joint_gains, goal.task_gains
         tick.target_dt = 0.0 if goal.interpolation == "hold" and not self.layout.is_all_velocity else tick.dt
 
     def _expire_action(self, position: Array) -> None:

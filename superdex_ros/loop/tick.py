@@ -10,6 +10,7 @@ from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.robot import Robot
 from superdex_ros.model.transform import TransformRT, transform
 
+POSITION_FIELDS = ("target_pose", "pose_dofs")  # the joint reference, under its two names
 # The fields that exist only where the config names a tool.
 TOOL_FIELDS = {
     "root_from_ee",

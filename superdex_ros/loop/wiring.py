@@ -1,18 +1,16 @@
-"""Whether the parts of a config fit together, and what follows from how they do."""
+"""Whether the parts of a config fit together."""
 
 import numpy as np
 
-from superdex_ros.arrays import Indices
 from superdex_ros.errors import InputError
-from superdex_ros.goals.parts import ActionLayout, GripperPart, PosePart
+from superdex_ros.goals.parts import ActionLayout, PosePart
 from superdex_ros.loop.assembly import Assembly
-from superdex_ros.loop.guard import DEFAULT_TRACKING_ERROR, TrackingGuard
+from superdex_ros.loop.tick import POSITION_FIELDS
 from superdex_ros.model.robot import Robot
 
-_POSITION_FIELDS = ("target_pose", "pose_dofs")
 # The fields of the tick through which each type of part reaches a controller.
 _REACHES = {
-    "joint_velocity": ("target_velocity", *_POSITION_FIELDS),
+    "joint_velocity": ("target_velocity", *POSITION_FIELDS),
     "joint_effort": ("target_effort",),
 }
 
@@ -33,7 +31,7 @@ def check_wiring(robot: Robot, assembly: Assembly, layout: ActionLayout) -> None
         key, kind = f"actions.parts.{name}", part.settings.type
         if isinstance(part, PosePart) and not assembly.tool:
             raise InputError("a pose action needs tool.link", key)
-        fields = _REACHES.get(kind, (*_POSITION_FIELDS, "root_from_target_ee"))
+        fields = _REACHES.get(kind, (*POSITION_FIELDS, "root_from_target_ee"))
         served = [*assembly.joints_reading(*fields), *(() if kind == "joint_effort" else robot.on_position)]
         joints = assembly.arm if isinstance(part, PosePart) else part.joints
         if deaf := robot.names(joint for joint in joints if joint not in served):
@@ -41,15 +39,3 @@ def check_wiring(robot: Robot, assembly: Assembly, layout: ActionLayout) -> None
         gains = "target_task_gains" if isinstance(part, PosePart) else "target_joint_gains"
         if part.settings.impedance and not np.array_equal(np.sort(joints), assembly.joints_reading(gains)):
             raise InputError(f"exactly this part's joints need a controller that reads {gains}", f"{key}.impedance")
-
-
-def tracking_guard(robot: Robot, assembly: Assembly, layout: ActionLayout) -> TrackingGuard:
-    """Joints are held to their reference where something follows it, and it is more than a posture."""
-    tracked: Indices = np.union1d(assembly.joints_reading(*_POSITION_FIELDS), robot.on_position)
-    if follows_pose := bool(len(assembly.joints_reading("root_from_target_ee"))):
-        tracked = np.setdiff1d(tracked, assembly.arm)
-    allowed = robot.by_kind(DEFAULT_TRACKING_ERROR)
-    for part in layout.parts.values():
-        if isinstance(part, GripperPart):
-            allowed[part.joints] = 1.1 * abs(part.travel)  # a hand that holds something is meant to fall short
-    return TrackingGuard(robot, tracked, allowed, follows_pose=follows_pose)

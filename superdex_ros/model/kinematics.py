@@ -64,6 +64,11 @@ class Kinematics:
         pose = self.world_from_tool()
         return pose if self._root_from_world is None else self._root_from_world * pose
 
+    def root_from_tool_at(self, position: Array) -> TransformRT:
+        """Also makes this the state."""
+        self.set_state(position)
+        return self.root_from_tool()
+
     def tool_jacobian(self) -> Array:
         self._reach(_CENTRES)
         jacobian = np.empty((6, self._size))

@@ -1,10 +1,8 @@
 """Choosing the reader for a robot description."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from superdex_ros.errors import InputError, import_extra
+from superdex_ros.errors import InputError, import_extra, naming
 from superdex_ros.files import MEGABYTE, read_bytes
 from superdex_ros.model.bot_file import read_bot_file
 from superdex_ros.model.mjcf import read_mjcf
@@ -46,15 +44,6 @@ def load_bot_prefab_from_urdf_text(text: str, origin: str, prefix: str = "") -> 
             for attribute in element.attrib.keys() & {"name", "link", "joint"}:
                 element.set(attribute, element.attrib[attribute].removeprefix(prefix))
         return read_urdf(root, Path())
-
-
-@contextmanager
-def naming(origin: str) -> Iterator[None]:
-    """Put the file's name in front of an error."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error) if str(error).startswith(origin) else f"{origin}: {error}") from None
 
 
 def _expand_xacro(path: Path) -> str:

@@ -17,11 +17,13 @@ from superdex_ros.loop.records import STOP_REASON, Fault
 from superdex_ros.model.load import load_bot_prefab_from_urdf_text
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes import process
-from superdex_ros.nodes.display import Diagnosis, Plots
+from superdex_ros.nodes.cdr import CommandEncoder
+from superdex_ros.nodes.diagnosis import Diagnosis
 from superdex_ros.nodes.gains import Changes, as_changes, declare_gains
 from superdex_ros.nodes.lockstep import Lockstep
 from superdex_ros.nodes.managed import ManagedNode
-from superdex_ros.nodes.messages import COMMAND, INPUT_TOPICS, LATCHED, RELIABLE, CommandEncoder, command_type, to_input
+from superdex_ros.nodes.messages import COMMAND, INPUT_TOPICS, LATCHED, RELIABLE, command_type, to_input
+from superdex_ros.nodes.plots import Plots
 from superdex_ros.nodes.timers import FreeRunning
 from superdex_ros.nodes.watch import DriverWatch
 from superdex_ros.settings.schema import Settings

@@ -16,7 +16,8 @@ from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.messages import LATCHED
 from superdex_ros.nodes.process import make_executor, spin_until
-from superdex_ros.nodes.watch import DriverWatch, listen_to_state
+from superdex_ros.nodes.state_feed import listen_to_state
+from superdex_ros.nodes.watch import DriverWatch
 
 _LEAST_S = 1.5  # for discovery: a pass before then might have missed a second commander
 

@@ -12,9 +12,9 @@ from superdex_ros.drivers.base import Setpoint
 from superdex_ros.errors import InputError
 from superdex_ros.host import Host
 from superdex_ros.loop.state import wrench_sensors
+from superdex_ros.nodes.cdr import StateDecoder, StateMessage
 from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.messages import ACKNOWLEDGEMENT_TOPIC, RELIABLE, StateDecoder, StateMessage, stamp_ns
-from superdex_ros.nodes.watch import wrench_values
+from superdex_ros.nodes.messages import ACKNOWLEDGEMENT_TOPIC, RELIABLE, stamp_ns, wrench_values
 
 EPISODE = "episode "  # a lockstep state's frame_id is this and a number, which a reset raises
 

@@ -8,17 +8,18 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from superdex_ros.errors import InputError, Refused
+from superdex_ros.errors import InputError, Refused, blaming
 from superdex_ros.goals.goal import Action
 from superdex_ros.loop.cadence import Cadence
 from superdex_ros.loop.state import StateAssembler
 from superdex_ros.model.robot import Robot
 from superdex_ros.nodes import process
+from superdex_ros.nodes.cdr import StateDecoder
 from superdex_ros.nodes.lockstep import EPISODE
 from superdex_ros.nodes.managed import ManagedNode
-from superdex_ros.nodes.messages import LATEST, RELIABLE, StateDecoder, from_input, status
+from superdex_ros.nodes.messages import LATEST, RELIABLE, from_input, status
 from superdex_ros.policy.policy import Policy
-from superdex_ros.settings.schema import ProcessSettings, Settings, blaming
+from superdex_ros.settings.schema import ProcessSettings, Settings
 
 
 class PolicyNode(ManagedNode):

@@ -12,7 +12,7 @@ from std_msgs.msg import Int64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
 from superdex_ros.drivers.base import Setpoint
-from superdex_ros.errors import InputError, unknown
+from superdex_ros.errors import InputError, blaming, unknown
 from superdex_ros.loop.state import wrench_sensors
 from superdex_ros.model.robot import Robot
 from superdex_ros.nodes import process
@@ -21,7 +21,7 @@ from superdex_ros.nodes.lockstep import EPISODE
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.nodes.messages import ACKNOWLEDGEMENT_TOPIC, LATEST, RELIABLE, joint_state, stamp, status, to_setpoint
 from superdex_ros.nodes.stand_ins import StandInNodes
-from superdex_ros.settings.schema import ProcessSettings, Settings, blaming
+from superdex_ros.settings.schema import ProcessSettings, Settings
 from superdex_ros.sim.robot import SimulatedRobot
 from superdex_ros.sim.viewer import Viewer
 

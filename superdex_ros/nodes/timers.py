@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from superdex_ros.drivers.base import Setpoint
 from superdex_ros.host import Host
 from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.watch import listen_to_state
+from superdex_ros.nodes.state_feed import listen_to_state
 
 _SAMPLES = 2000
 

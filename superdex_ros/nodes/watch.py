@@ -1,4 +1,4 @@
-"""Listening to a robot: its state, and what its ros2_control controllers say of themselves."""
+"""What a robot's ros2_control controllers say of themselves, and who else is on their topics."""
 
 import importlib
 import importlib.util
@@ -9,22 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Infinite
 from rclpy.parameter import parameter_value_to_python
-from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import JointState
 
 from superdex_ros.checks.live import DriverFacts, check_driver, check_state, check_turns
 from superdex_ros.drivers.base import Driver, Finding
 from superdex_ros.drivers.parameter_file import read_parameter_file
-from superdex_ros.errors import InputError
 from superdex_ros.host import Host
-from superdex_ros.loop.state import wrench_sensors
 from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.messages import COMMAND, LATEST, RELIABLE, StateDecoder
+from superdex_ros.nodes.messages import COMMAND, RELIABLE
 
 ACTIVITY = "Controllers Activity"  # the controller manager's diagnostic status
 LIMITS_PARAMETER = "enforce_command_limits"  # the manager's
@@ -35,48 +31,13 @@ _ASK_EVERY_S = (0.25, 2.0)  # while the loop is idle, and while it runs
 _ANSWER_WITHIN_S = 5.0
 
 
-def wrench_values(message: Any) -> list[float]:
-    force, torque = message.wrench.force, message.wrench.torque
-    return [force.x, force.y, force.z, torque.x, torque.y, torque.z]
-
-
-def listen_to_state(entities: Entities, host: Host, on_state: Callable[[int], None] | None = None) -> None:
-    """Feed the host from a free-running robot. `on_state` is given the time of each new state of the first driver."""
-    settings, decoder = host.loop.robot.settings, StateDecoder()
-    first = host.state_log.arrivals[host.drivers[0].name]
-
-    def receive(data: bytes) -> None:
-        now_ns = time.monotonic_ns()
-        try:
-            stamp_ns, _, names, values = decoder.decode(data)
-        except (InputError, RuntimeError) as error:
-            host.drop_state(error)
-            return
-        if host.receive_state(now_ns, stamp_ns, names, values) and on_state and first and first[-1] == now_ns:
-            on_state(now_ns)
-
-    def receive_wrench(index: int, message: Any) -> None:
-        host.assembler.update_wrench(time.monotonic_ns(), index, wrench_values(message))
-
-    # With one slot, a fast arm's messages would push out a slow hand's.
-    qos = QoSProfile(depth=4 * len(host.drivers) - 3, reliability=ReliabilityPolicy.BEST_EFFORT)
-    entities.subscribe(JointState, settings.state.topic, receive, qos, raw=True)
-    for index, name in enumerate(wrench_sensors(host.loop.robot)):
-        entities.subscribe(WrenchStamped, str(settings.sensors[name].topic), partial(receive_wrench, index), LATEST)
-
-
 class DriverWatch:
     """Asks without ever waiting, and keeps the latest answers in `facts`."""
 
     def __init__(self, node: Any, entities: Entities, host: Host, commander: str, on_news: Callable[[], None]) -> None:
         """`commander` is the full name of the one node that may publish commands."""
-        self._node, self._entities, self._host, self._commander, self._on_news = (
-            node,
-            entities,
-            host,
-            commander,
-            on_news,
-        )
+        self._node, self._entities, self._host = node, entities, host
+        self._commander, self._on_news = commander, on_news
         self._manager = host.loop.robot.settings.controller_manager
         self.facts = {driver.name: DriverFacts() for driver in host.drivers}
         self._clients = {

@@ -74,8 +74,7 @@ class Term:
             return inputs.last_action
         if source == "topic":
             return inputs.topics[self.name]
-        self._kinematics.set_state(inputs.position + self._bias)
-        pose = self._kinematics.root_from_tool()
+        pose = self._kinematics.root_from_tool_at(inputs.position + self._bias)
         if source == "tool_position":
             return np.array(pose.p)
         rotation = np.array(wxyz(pose.q) if self.settings.quaternion == "wxyz" else pose.q)

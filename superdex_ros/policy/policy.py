@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from superdex_ros.arrays import Array, finite
-from superdex_ros.errors import InputError, Refused, unknown
+from superdex_ros.errors import InputError, Refused, blaming, unknown
 from superdex_ros.goals.parts import ActionLayout
 from superdex_ros.loop.assembly import Assembly
 from superdex_ros.loop.state import NEVER, State, source_timeouts_ns, unwrapped
 from superdex_ros.model.robot import Robot
 from superdex_ros.policy.network import Network
 from superdex_ros.policy.observations import Inputs, Term
-from superdex_ros.settings.schema import blaming
 
 
 class Policy:

@@ -44,7 +44,7 @@ class PolicyRunner:
     def before_step(self) -> None:
         session, now_ns = self._session, self._session.sim.now_ns
         if report := session.sim.report:
-            self._assembler.update(now_ns, report.names, np.concatenate([report.position, report.velocity]))
+            self._assembler.update(now_ns, report.names, report.values)
         if session.goal_is_due and session.loop.phase != "idle" and not session.sim.controller_is_stalled:
             for term, values in self._held.items():
                 self.policy.receive(now_ns, term, values)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from superdex_ros.errors import InputError, unknown
+from superdex_ros.errors import InputError, blaming, unknown
 from superdex_ros.files import parse_json_object, read_json_object
 from superdex_ros.settings.document import read_yaml
 from superdex_ros.settings.mjlab import apply_mjlab_export
 from superdex_ros.settings.parse import convert, parse
 from superdex_ros.settings.robosuite import apply_robosuite_config
-from superdex_ros.settings.schema import Names, Settings, blaming
+from superdex_ros.settings.schema import Names, Settings
 
 PROFILES = Path(__file__).parents[1] / "profiles"
 MAX_EXTENDS = 10

@@ -156,10 +156,6 @@ def _gains(metadata: _Metadata, joints: list[str]) -> dict[str, dict[str, float]
     for joint, stiffness, damping in zip(joints, kp, kd, strict=True):
         # mjlab reads these from MuJoCo's actuator, which holds them only for a built-in position actuator.
         if (stiffness, damping) == (1, 0) or stiffness == damping or not (stiffness > 0 and damping >= 0):
-            problem = (
-                f"stiffness {stiffness:g} and damping {damping + 0:g} for {joint} are what mjlab wrongly "
-                "exports for "
-                "a PD actuator"
-            )
-            raise InputError(f"{problem}. {remedy}", "policy.gains")
+            gains = f"stiffness {stiffness:g} and damping {damping + 0:g} for {joint}"
+            raise InputError(f"{gains} are what mjlab wrongly exports for a PD actuator. {remedy}", "policy.gains")
     return {"kp": dict(zip(joints, kp, strict=True)), "kd": dict(zip(joints, kd, strict=True))}

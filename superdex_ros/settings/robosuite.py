@@ -155,12 +155,11 @@ def _translate(entry: dict[str, Any], request: _Request) -> tuple[dict[str, Any]
 def _scaling(given: Mapping[str, Any]) -> dict[str, Any]:
     """robosuite clips, then maps the input range onto the output range."""
     keys = ("input_min", "input_max", "output_min", "output_max")
+    ends = [convert(Numbers, given[key], key) for key in keys]
     try:
-        low, high, out_low, out_high = np.broadcast_arrays(*(convert(Numbers, given[key], key) for key in keys))
-    except ValueError as error:
-        raise (
-            error if isinstance(error, InputError) else InputError(f"the lists of {', '.join(keys)} differ in length")
-        ) from None
+        low, high, out_low, out_high = np.broadcast_arrays(*ends)
+    except ValueError:
+        raise InputError(f"the lists of {', '.join(keys)} differ in length") from None
     if (low >= high).any():
         raise InputError("must be below input_max", "input_min")
     scale = abs(out_high - out_low) / (high - low)

@@ -1,8 +1,7 @@
 """Every key of a config. Units are SI; `docs/configuration.md` says what each key does."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -360,17 +359,3 @@ class Settings:
     def state_rate(self) -> float:
         """The rate in Hz at which the driver publishes its state."""
         return self.state.rate or self.rates.control
-
-
-@contextmanager
-def blaming(origins: Mapping[str, str]) -> Iterator[None]:
-    """Put the file and line in front of any error that names a key."""
-    try:
-        yield
-    except InputError as error:
-        if not error.key:
-            raise
-        key = error.key
-        while key and key not in origins:
-            key = key.rpartition(".")[0]
-        raise InputError(f"{origins.get(key, 'config')}: {error}") from None

@@ -22,6 +22,11 @@ class Report(NamedTuple):
     effort: Array
     wrenches: Array
 
+    @property
+    def values(self) -> Array:
+        """As `StateAssembler.update` takes them."""
+        return np.concatenate([self.position, self.velocity])
+
 
 class Wire(Generic[T]):
     """Messages on their way. As in DDS, a late one holds up those behind it."""

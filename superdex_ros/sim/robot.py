@@ -11,7 +11,7 @@ from superdex_ros.components.sensors.camera import CameraSensor
 from superdex_ros.drivers import make_drivers
 from superdex_ros.drivers.base import Setpoint, StandIn
 from superdex_ros.drivers.forward import SimulatedForwardController
-from superdex_ros.errors import InputError, unknown
+from superdex_ros.errors import InputError, blaming, unknown
 from superdex_ros.loop.actuator import ActuatorChain
 from superdex_ros.loop.binding import Binding
 from superdex_ros.loop.cadence import Cadence
@@ -19,7 +19,6 @@ from superdex_ros.loop.configure import Workshop, instance_of, under
 from superdex_ros.loop.state import wrench_sensors
 from superdex_ros.model.robot import Robot
 from superdex_ros.model.transform import from_pose
-from superdex_ros.settings.schema import blaming
 from superdex_ros.sim.camera import camera_mount
 from superdex_ros.sim.faults import Faults, Report, Wire
 from superdex_ros.sim.plant import Plant

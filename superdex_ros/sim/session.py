@@ -107,17 +107,15 @@ class Session:
     def _randomize_gains(self) -> None:
         if spread := self.settings.sim.randomize.gains:
             random = np.random.default_rng([self.sim.seed, 1])
-            self._set_gains(
-                {
-                    name: {
-                        key: np.multiply(value, random.uniform(*spread, np.shape(value))).tolist()
-                        for key, value in gains.items()
-                        if is_gain(key)
-                    }
-                    for name, gains in self._nominal_gains.items()
-                    if gains
+
+            def varied(gains: Mapping[str, Any]) -> dict[str, Any]:
+                return {
+                    key: np.multiply(value, random.uniform(*spread, np.shape(value))).tolist()
+                    for key, value in gains.items()
+                    if is_gain(key)
                 }
-            )
+
+            self._set_gains({name: varied(gains) for name, gains in self._nominal_gains.items() if gains})
 
     def _set_gains(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         self.loop.set_params(self._controller_ns, changes)
@@ -136,7 +134,7 @@ class Session:
         if not sim.controller_is_stalled:
             self._controller_ns = now_ns = sim.now_ns
             if report := sim.report:
-                host.receive_state(now_ns, now_ns, report.names, np.concatenate([report.position, report.velocity]))
+                host.receive_state(now_ns, now_ns, report.names, report.values)
                 for index, wrench in enumerate(report.wrenches):
                     host.assembler.update_wrench(now_ns, index, wrench)
             for index, setpoint in enumerate(host.lockstep(now_ns)):

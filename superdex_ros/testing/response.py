@@ -37,7 +37,10 @@ class Response:
         steps &= trace.steps["commanded"] == 1
         if not steps.any():
             raise InputError("no control step has run since the goal was set")
-        positions = trace.position[steps][:, [column]] if joint else _tool_positions(trace, trace.position[steps])
+        if joint:
+            positions = trace.position[steps][:, [column]]
+        else:
+            positions = np.array([pose.p for pose in map(trace.kinematics().root_from_tool_at, trace.position[steps])])
         self.time: Array = (trace.steps["time_ns"][steps] - start["time_ns"]) / 1e9
         self._errors: Array = positions - aims[rows[-1]]
         self._period = 1 / trace.header["config"]["rates"]["control"]
@@ -80,11 +83,3 @@ class Response:
         if self._efforts is None:
             raise InputError("this is driven by position, so no effort was commanded")
         return self._efforts
-
-
-def _tool_positions(trace: Trace, positions: Array) -> Array:
-    kinematics, points = trace.kinematics(), []
-    for position in positions:
-        kinematics.set_state(position)
-        points.append(kinematics.root_from_tool().p)
-    return np.array(points)

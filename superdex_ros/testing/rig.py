@@ -72,8 +72,7 @@ class Rig:
     @property
     def tool_pose(self) -> TransformRT:
         """In the root frame."""
-        self._kinematics.set_state(self.plant.position)
-        return self._kinematics.root_from_tool()
+        return self._kinematics.root_from_tool_at(self.plant.position)
 
     @property
     def fault(self) -> str | None:

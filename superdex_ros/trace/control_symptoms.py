@@ -6,7 +6,7 @@ import numpy as np
 
 from superdex_ros.arrays import Array
 from superdex_ros.trace.evidence import RATE_SHARE, SETTLING_S, STEADY_ERROR, STREAM, Evidence, Symptoms
-from superdex_ros.trace.timing import control_periods, state_ages
+from superdex_ros.trace.timing import state_ages
 
 _LASTING_S = 0.05
 _SWING = {"rad": 0.05, "m": 0.01}  # per second: a reversal of velocity counts from this size
@@ -16,27 +16,17 @@ _SWINGS = 8
 def timing(seen: Evidence) -> Symptoms:
     yield from seen.faults("gap", "stale")
     period_ms, control, age = 1e3 / seen.rates["control"], seen.measured["control"], seen.measured["state age"]
-    if (
-        control
-        and len(seen.time) >= STREAM
-        and (control.mean * RATE_SHARE > period_ms or control.p99 > 2.5 * period_ms)
-    ):
-        step = int(np.nanargmax(control_periods(seen.trace) > period_ms / RATE_SHARE))
-        yield (
-            seen.time[step],
-            (
-                f"Control steps came late: {1e3 / control.mean:.0f} Hz against the configured "
-                f"{seen.rates['control']:g} Hz, with periods of {control}."
-            ),
-        )
+    is_slow = control and (control.mean * RATE_SHARE > period_ms or control.p99 > 2.5 * period_ms)
+    if control and is_slow and len(seen.time) >= STREAM:
+        step = int(np.nanargmax(seen.periods_ms > period_ms / RATE_SHARE))
+        rates = f"{1e3 / control.mean:.0f} Hz against the configured {seen.rates['control']:g} Hz"
+        yield seen.time[step], f"Control steps came late: {rates}, with periods of {control}."
     # A slow hand beside a fast arm is always the oldest source, and says nothing of the arm.
     allowed_ms = max(2e3 * seen.config["delay"], 3e3 / (seen.config["state"]["rate"] or seen.rates["control"]))
     if age and age.p99 > allowed_ms and len(seen.config["drivers"]) == 1:
         step = int(np.nanargmax(state_ages(seen.trace) > allowed_ms))
-        yield (
-            seen.time[step],
-            f"The state was often old when it was used ({age}), where up to {allowed_ms:g} ms is expected.",
-        )
+        expected = f"up to {allowed_ms:g} ms is expected"
+        yield seen.time[step], f"The state was often old when it was used ({age}), where {expected}."
 
 
 def state(seen: Evidence) -> Symptoms:
@@ -113,10 +103,8 @@ def oscillation(seen: Evidence) -> Symptoms:
             if hertz > seen.rates["control"] / 5:
                 cause += ", or its encoder is noisy"
             size = f"{hertz:.3g} Hz, at up to {np.nanmax(abs(velocity[step:])):.2g} {unit}/s"
-            yield (
-                seen.time[step],
-                f"{seen.joints[joint]} oscillates at about {size}: {cause}. Run 'superdex-ros check'.",
-            )
+            sentence = f"{seen.joints[joint]} oscillates at about {size}: {cause}. Run 'superdex-ros check'."
+            yield seen.time[step], sentence
 
 
 def _first_swinging(seen: Evidence, signal: Array, threshold: float) -> tuple[int, float] | None:

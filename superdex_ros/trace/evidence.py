@@ -1,6 +1,6 @@
 """What the layers of an explanation share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from superdex_ros.arrays import Array
 from superdex_ros.trace.reader import Trace
-from superdex_ros.trace.timing import Spread, control_periods
+from superdex_ros.trace.timing import control_periods, measure
 
 Symptoms = Iterator[tuple[float, str]]  # the time in s, and a sentence
 
@@ -22,8 +22,9 @@ STEADY_ERROR = {"rad": 0.01, "m": 0.005}
 class Evidence:
     """A trace, and what several layers need from it."""
 
-    def __init__(self, trace: Trace, measured: Mapping[str, Spread | None]) -> None:
-        self.trace, self.measured, self.time = trace, measured, trace.time
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.time, self.periods_ms = trace, trace.time, control_periods(trace)
+        self.measured = measure(trace, self.periods_ms)
         self.config, self.units, self.joints = trace.header["config"], trace.header["units"], trace.joints
         self.rates = self.config["rates"]
         self.bounds = {name: np.array(values) for name, values in trace.header["bounds"].items()}
@@ -38,10 +39,8 @@ class Evidence:
     def refusals(self, cause: str, what: str) -> Symptoms:
         if rows := [row for row in self.trace.arrivals if row.get("cause") == cause]:
             count = f"{len(rows)} of {len(self.trace.arrivals)} inputs {what}"
-            yield (
-                self.trace.seconds(rows[0]["time_ns"]),
-                f"{count}; the first, number {rows[0]['action_id']}, because {rows[0]['refusal']}.",
-            )
+            first = f"the first, number {rows[0]['action_id']}, because {rows[0]['refusal']}"
+            yield self.trace.seconds(rows[0]["time_ns"]), f"{count}; {first}."
 
     def first_lasting(self, flags: NDArray[np.bool_], seconds: float) -> int | None:
         """The step at which `flags` first stays true for this long."""
@@ -56,7 +55,7 @@ class Evidence:
         changes = self.trace.goals["index"][1:][np.diff(self.aims, axis=0).any(axis=1)]
         stops = [event["index"] for event in self.trace.events if event["kind"] in ("stop", "fault")]
         ends = np.unique([*np.searchsorted(steps["index"], np.append(changes, stops)), len(steps)])
-        ran = self.commanded & np.isfinite(control_periods(self.trace))
+        ran = self.commanded & np.isfinite(self.periods_ms)
         fields = ["reference_position", *["reference_pose"] * self.trace.has("reference_pose")]
         ends = ends[(np.diff(ends, prepend=0) >= count) | (ends == len(steps))]
         return [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from superdex_ros.trace import control_symptoms, goal_symptoms
 from superdex_ros.trace.evidence import Evidence
 from superdex_ros.trace.reader import Trace
-from superdex_ros.trace.timing import Spread, measure
+from superdex_ros.trace.timing import Spread
 
 _LAYERS = (
     goal_symptoms.routing,
@@ -59,8 +59,7 @@ class Explanation:
 
 
 def explain_trace(trace: Trace) -> Explanation:
-    measured = measure(trace)
-    evidence = Evidence(trace, measured)
+    evidence = Evidence(trace)
     found = {layer.__name__: min(layer(evidence), default=None) for layer in _LAYERS}
     problems = [Problem(layer, float(symptom[0]), symptom[1]) for layer, symptom in found.items() if symptom]
     if swinging := found["oscillation"]:
@@ -72,4 +71,4 @@ def explain_trace(trace: Trace) -> Explanation:
     ignored = sum(row.get("cause") == "inactive" for row in trace.arrivals)
     notes += [f"Inputs ignored while the loop was not running: {ignored}."] * bool(ignored)
     faults = [event["reason"] for event in trace.events if "fault" in event]
-    return Explanation(problems, faults[0] if faults else None, trace.header["config"]["rates"], measured, notes)
+    return Explanation(problems, faults[0] if faults else None, evidence.rates, evidence.measured, notes)

@@ -9,7 +9,6 @@ from superdex_ros.arrays import Array
 from superdex_ros.model.ik import InverseKinematics
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.trace.evidence import RATE_SHARE, STEADY_ERROR, STREAM, Evidence, Symptoms
-from superdex_ros.trace.timing import control_periods
 
 _FAR = {"rad": 0.1, "m": 0.025}
 _IK_STEPS, _IK_STRIDE = 500, 0.1  # rad or m
@@ -71,17 +70,15 @@ def _unreachable(seen: Evidence) -> Symptoms:
         row, position = trace.goals[rows[end - 1]], trace.position[end - 1]
         if not row["pose_leads"] or not np.isfinite(position).all():
             continue
-        wanted = TransformRT(row["goal_pose"][3:], row["goal_pose"][:3])
+        wanted = _goal_pose(row)
         for _ in range(_IK_STEPS):
             position = solver.step(position, wanted)
             if (distance := kinematics.root_from_tool().distance_to(wanted)[0]) < _FAR["m"]:
                 break
         else:
             asked = trace.goals["time_ns"][np.argmax(trace.goals["action_id"] == row["action_id"])]
-            yield (
-                trace.seconds(asked),
-                f"The pose of input number {row['action_id']} is about {distance:.2g} m out of reach.",
-            )
+            sentence = f"The pose of input number {row['action_id']} is about {distance:.2g} m out of reach."
+            yield trace.seconds(asked), sentence
             return
 
 
@@ -95,13 +92,8 @@ def cadence(seen: Evidence) -> Symptoms:
         typical = gaps.mean if gaps.mean < period_ms else gaps.p50
         if not period_ms / 1.25 < typical < period_ms * 1.25:
             effect = "several fall into one goal step" if typical < period_ms else "each is held for several goal steps"
-            yield (
-                trace.seconds(actions[0]["time_ns"]),
-                (
-                    f"Actions came every {typical:.1f} ms, but the goal period is {period_ms:.1f} ms, so "
-                    f"{effect}. Set rates.goal to the policy's rate."
-                ),
-            )
+            odd = f"Actions came every {typical:.1f} ms, but the goal period is {period_ms:.1f} ms"
+            yield trace.seconds(actions[0]["time_ns"]), f"{odd}, so {effect}. Set rates.goal to the policy's rate."
         elif gaps.mean * RATE_SHARE > period_ms * 1.1:
             late = f"Actions came at {1e3 / gaps.mean:.1f} Hz on average, with gaps of up to {gaps.max:.0f} ms"
             yield trace.seconds(actions[0]["time_ns"]), f"{late}, but the goal period is {period_ms:.1f} ms."
@@ -132,7 +124,7 @@ def reference(seen: Evidence) -> Symptoms:
             )
             yield seen.time[last[np.argmax(error > _FAR[unit])]], sentence
     if seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] == "hold":
-        continues = np.isfinite(control_periods(trace))
+        continues = np.isfinite(seen.periods_ms)
         for joint in seen.driven:
             column, limit = steps["reference_position"][:, joint], seen.bounds["tracking_error"][joint]
             before = np.where(continues, np.roll(column, 1), trace.position[:, joint])
@@ -152,9 +144,8 @@ def _short_solutions(seen: Evidence) -> Symptoms:
     kinematics, rows = trace.kinematics(), trace.goal_rows()
     for tail in seen.settled:
         if (row := trace.goals[rows[tail.stop - 1]])["pose_leads"]:
-            kinematics.set_state(trace.steps["reference_position"][tail.stop - 1])
-            wanted = TransformRT(row["goal_pose"][3:], row["goal_pose"][:3])
-            distance, angle = kinematics.root_from_tool().distance_to(wanted)
+            reached = kinematics.root_from_tool_at(trace.steps["reference_position"][tail.stop - 1])
+            distance, angle = reached.distance_to(_goal_pose(row))
             if distance > STEADY_ERROR["m"] or angle > _FAR["rad"]:
                 short = f"Inverse kinematics ended {distance:.3g} m and {angle:.3g} rad from the goal"
                 yield seen.time[tail.start], f"{short}: the pose is out of reach, or a joint limit is in the way."
@@ -164,11 +155,12 @@ def _goal_errors(seen: Evidence, rows: Any, steps: Any) -> Iterator[tuple[str, s
     trace, by_pose = seen.trace, seen.trace.goals["pose_leads"][rows] == 1
     errors = abs(trace.goals["goal_position"][rows] - trace.steps["reference_position"][steps])
     for joint in seen.driven:
-        yield (
-            seen.joints[joint],
-            seen.units[joint],
-            np.where(by_pose & (joint in trace.header["arm"]), 0.0, errors[:, joint]),
-        )
+        is_posture = by_pose & (joint in trace.header["arm"])
+        yield seen.joints[joint], seen.units[joint], np.where(is_posture, 0.0, errors[:, joint])
     if trace.has("reference_pose"):
         apart = trace.goals["goal_pose"][rows, :3] - trace.steps["reference_pose"][steps, :3]
         yield "the tool", "m", np.linalg.norm(apart, axis=1) * by_pose
+
+
+def _goal_pose(row: Any) -> TransformRT:
+    return TransformRT(row["goal_pose"][3:], row["goal_pose"][:3])

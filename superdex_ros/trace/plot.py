@@ -55,9 +55,8 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
         unit = trace.header["units"][joint]
         if len(trace.goals):
             by_pose = (trace.goals["pose_leads"] == 1) & (joint in trace.header["arm"])
-            line(
-                left, np.where(by_pose, np.nan, trace.goals["goal_position"][:, joint])[goal_rows], "goal", "0.55", ":"
-            )
+            goals = np.where(by_pose, np.nan, trace.goals["goal_position"][:, joint])
+            line(left, goals[goal_rows], "goal", "0.55", ":")
         line(left, steps["reference_position"][:, joint], "reference", "C1")
         line(left, trace.position[:, joint], "state", "C0", "--")
         left.set_ylabel(f"{trace.joints[joint]}\n({unit})")
@@ -72,12 +71,8 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
         for axis, name in enumerate("xyz"):
             line(axes[-2, 0], steps["reference_pose"][:, axis], f"{name} reference", f"C{axis + 4}")
             line(axes[-2, 0], steps["tool_pose"][:, axis], "_", "0.2", "--")
-        line(
-            axes[-2, 1],
-            np.linalg.norm(steps["tool_pose"][:, :3] - steps["reference_pose"][:, :3], axis=1) * 1e3,
-            "_",
-            "C0",
-        )
+        error_mm = np.linalg.norm(steps["tool_pose"][:, :3] - steps["reference_pose"][:, :3], axis=1) * 1e3
+        line(axes[-2, 1], error_mm, "_", "C0")
         axes[-2, 0].set_ylabel("tool (m)")
         axes[-2, 0].legend(loc="upper right", ncols=3)
         axes[-2, 1].set_ylabel("tool error (mm)")
@@ -101,6 +96,5 @@ def _thinned(time: Array, values: Array) -> tuple[Array, Array]:
     if len(time) <= 2 * _POINTS:
         return time, values
     starts = np.linspace(0, len(time), _POINTS, endpoint=False, dtype=np.intp)
-    return time[starts].repeat(2), np.column_stack(
-        [np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]
-    ).ravel()
+    extremes = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
+    return time[starts].repeat(2), extremes.ravel()

@@ -45,12 +45,12 @@ def state_ages(trace: Trace) -> Array:
     return ages
 
 
-def measure(trace: Trace) -> dict[str, Spread | None]:
+def measure(trace: Trace, control_periods_ms: Array) -> dict[str, Spread | None]:
     actions = [row for row in trace.arrivals if row["kind"] == "Action"]
     indices, times_ns = (np.array([row[key] for row in actions], dtype=np.int64) for key in ("index", "time_ns"))
     return {
         "action": spread(periods(trace, indices, times_ns)),
         "goal": spread(periods(trace, trace.goals["index"], trace.goals["time_ns"])),
-        "control": spread(control_periods(trace)),
+        "control": spread(control_periods_ms),
         "state age": spread(state_ages(trace)),
     }

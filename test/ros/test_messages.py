@@ -8,7 +8,8 @@ from support import make_loop
 
 from superdex_ros.errors import InputError
 from superdex_ros.host import Host
-from superdex_ros.nodes.messages import CommandEncoder, StateDecoder, command_type, from_setpoint, stamp, to_setpoint
+from superdex_ros.nodes.cdr import CommandEncoder, StateDecoder
+from superdex_ros.nodes.messages import command_type, from_setpoint, stamp, to_setpoint
 
 
 def test_states_of_every_shape_decode_as_rclpy_reads_them():
@@ -39,7 +40,7 @@ def test_a_known_shape_takes_the_fast_path_and_a_short_array_is_refused(monkeypa
         decoder.decode(
             serialize_message(JointState(name=["a", "bc"], position=[1.0], velocity=[3.0, 4.0], effort=[1.0]))
         )
-    monkeypatch.setattr("superdex_ros.nodes.messages._shape_of", None)
+    monkeypatch.setattr("superdex_ros.nodes.cdr._shape_of", None)
     assert decoder.decode(data).values.tolist() == [1, 2, 3, 4]
 
 

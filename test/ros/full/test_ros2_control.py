@@ -103,8 +103,7 @@ class Arm:
         return pid_of(self.bench, launcher, "controller")
 
     def tool(self):
-        self.kinematics.set_state(np.array([self.positions[name] for name in self.robot.joint_names]))
-        return self.kinematics.root_from_tool()
+        return self.kinematics.root_from_tool_at(np.array([self.positions[name] for name in self.robot.joint_names]))
 
     def furthest(self, seconds):
         """How far the tool gets from where it is now."""
@@ -114,12 +113,15 @@ class Arm:
             distances.append(self.tool().distance_to(start)[0])
         return max(distances)
 
-    def swing(self):
-        """Out to arm's length, then into the middle of a turn at full speed."""
+    def interrupt_a_swing(self, number):
+        """Out to arm's length, then this signal in the middle of a turn at full speed. Gives the pid and the travel."""
+        pid = self.launch()
         self.bench.goal(fr3_joint1=-0.6, fr3_joint2=0.3, fr3_joint4=-1.6)
         self.bench.wait(lambda: self.positions["fr3_joint2"] > 0.29)
         self.bench.goal(fr3_joint1=2.0)
         self.bench.wait(lambda: self.positions["fr3_joint1"] > 0)
+        os.kill(pid, number)
+        return pid, self.furthest(1)
 
 
 @pytest.mark.parametrize("profile", ["fr3", "ur5e", "ur5e_position", "gen3"])
@@ -169,10 +171,7 @@ def test_check_live_and_activation_fail(bench, changes, failure):
 
 def test_sigkill_in_mid_motion(bench):
     arm = Arm(bench)
-    pid = arm.launch()
-    arm.swing()
-    os.kill(pid, signal.SIGKILL)
-    travel = arm.furthest(1)
+    _, travel = arm.interrupt_a_swing(signal.SIGKILL)
     print(f"\nflange travel after SIGKILL: {travel * 1e3:.1f} mm")
     assert 0.001 < travel < 0.05
     assert arm.furthest(1) < 0.001
@@ -180,10 +179,7 @@ def test_sigkill_in_mid_motion(bench):
 
 def test_sigstop_then_sigcont(bench):
     arm = Arm(bench)
-    pid = arm.launch()
-    arm.swing()
-    os.kill(pid, signal.SIGSTOP)
-    travel = arm.furthest(1)
+    pid, travel = arm.interrupt_a_swing(signal.SIGSTOP)
     os.kill(pid, signal.SIGCONT)
     afterwards = arm.furthest(2)
     print(f"\nflange travel after SIGSTOP: {travel * 1e3:.1f} mm; after SIGCONT: {afterwards * 1e3:.2f} mm")
