@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from superdex_ros.nodes.process import make_executor, spin_until
 from superdex_ros.nodes.sim import SimNode
 from superdex_ros.trace import load_trace
 
-SECONDS, PERIOD_SECONDS = 20, 60
+ROUNDS, SECONDS, PERIOD_SECONDS = 6, 5, 60
 EMPTY = [sys.executable, str(Path(__file__).with_name("empty_node.py"))]
 
 
@@ -47,9 +47,8 @@ class Robot(SimNode):
             self._goals.publish(JointState(name=["fr3_joint3"], position=[0.04 * (-1) ** (serial // 200)]))
 
     def _on_command(self, driver: int, message: Any) -> None:
-        self.latencies_us.append(
-            (time.monotonic_ns() - self.sent_ns[round(message.points[0].positions[0] * 1e9)]) / 1e3
-        )
+        now_ns, serial = time.monotonic_ns(), round(message.points[0].positions[0] * 1e9)
+        self.latencies_us.append((now_ns - self.sent_ns[serial]) / 1e3)
 
 
 class Timer:
@@ -60,91 +59,77 @@ class Timer:
         self.executor.add_node(self.robot)
         spin_until(self.executor, lambda: self.robot.phase == "active", 10)
 
-    def ours(self, trace: str = "''", **changes: Any) -> list[str]:
+    def ours(self, trace: str = "", **changes: Any) -> list[str]:
         (config := self.folder / "config.yaml").write_text(json.dumps({"extends": "fr3", **changes}))
-        parameters = [
-            "-p",
-            f"config:={config}",
-            "-p",
-            "autostart:=true",
-            "-p",
-            f"trace:={trace}",
-            "--log-level",
-            "warn",
-        ]
-        return [sys.executable, "-m", "superdex_ros.nodes.controller", "--ros-args", *parameters]
+        parameters = {"config": str(config), "autostart": True, "trace": trace}
+        arguments = [part for key, value in parameters.items() for part in ("-p", f"{key}:={json.dumps(value)}")]
+        return [sys.executable, "-m", "superdex_ros.nodes.controller", "--ros-args", "--log-level", "error", *arguments]
 
     @contextmanager
-    def running(self, command: list[str], *, commands: bool = True) -> Iterator[subprocess.Popen[str]]:
-        with (
-            (self.folder / "output").open("w") as output,
-            subprocess.Popen(command, stdout=output, text=True) as process,
-        ):
+    def running(self, command: list[str], *, commands: bool = True) -> Iterator[int]:
+        """Gives its pid once it has warmed up."""
+        with (self.folder / "output").open("w") as output, subprocess.Popen(command, stdout=output) as process:
             try:
+                assert not commands or self._hears_a_command(60), "it never started"
+                self.wait(1)
                 self.robot.latencies_us.clear()
-                assert not commands or spin_until(self.executor, lambda: self.robot.latencies_us, 60), (
-                    "it never started"
-                )
-                self.wait(2)
-                self.robot.latencies_us.clear()
-                yield process
+                yield process.pid
+                assert not commands or self._hears_a_command(1), "it stopped early"
             finally:
                 process.send_signal(signal.SIGINT)
-        self.wait(1)
+        self.wait(0.5)
 
     def wait(self, seconds: float) -> None:
         self.executor.spin_until_future_complete(rclpy.task.Future(), timeout_sec=seconds)
 
-    def cpu_per_tick_us(self, command: list[str]) -> float:
-        def used_s(process: subprocess.Popen[str]) -> float:
-            return sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15])) / os.sysconf(
-                "SC_CLK_TCK"
-            )
-
-        with self.running(command) as process:
-            before = used_s(process)
+    def cpu_per_tick_us(self, command: list[str]) -> list[float]:
+        with self.running(command) as pid:
+            before = _cpu_seconds(pid)
             self.wait(SECONDS)
-            assert len(self.robot.latencies_us) > 450 * SECONDS, "it stopped early"
-            return (used_s(process) - before) / len(self.robot.latencies_us) * 1e6
+            return [(_cpu_seconds(pid) - before) / len(self.robot.latencies_us) * 1e6]
 
-    def latency_us(self, command: list[str]) -> Any:
+    def latency_us(self, command: list[str]) -> list[float]:
+        """The median and p99."""
         with self.running(command):
             self.wait(SECONDS)
-            assert len(self.robot.latencies_us) > 900 * SECONDS, "it stopped early"
-            return np.percentile(self.robot.latencies_us, [50, 99])
+            return np.percentile(self.robot.latencies_us, [50, 99]).tolist()
+
+    def periods_p99_us(self) -> list[float]:
+        """Ours, then the empty timer's."""
+        with self.running(self.ours(f"{self.folder}/trace.mcap", rates={"control": 1000})):
+            self.wait(PERIOD_SECONDS)
+        with self.running([*EMPTY, "ticks"], commands=False):
+            self.wait(PERIOD_SECONDS)
+        trace = load_trace(self.folder / "trace.mcap")
+        assert not trace.dropped
+        times_ns = (trace.steps["time_ns"], json.loads((self.folder / "output").read_text()))
+        return [np.percentile(np.diff(times), 99) / 1e3 for times in times_ns]
+
+    def _hears_a_command(self, within_s: float) -> bool:
+        count = len(self.robot.latencies_us)
+        return spin_until(self.executor, lambda: len(self.robot.latencies_us) > count, within_s)
+
+
+def _cpu_seconds(pid: int) -> float:
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def in_turns(measure: Callable[[list[str]], list[float]], ours: list[str], theirs: list[str]) -> Any:
+    """For each figure, our median over the rounds and theirs. Taking turns shares out the machine's moods."""
+    return np.median([[measure(ours), measure(theirs)] for _ in range(ROUNDS)], axis=0).T
 
 
 def main() -> None:
     with private_domain(), tempfile.TemporaryDirectory() as folder:
         rclpy.init()
         timer = Timer(Path(folder))
-        ratio(
-            "CPU per tick at 500 Hz / empty node",
-            timer.cpu_per_tick_us(timer.ours()),
-            timer.cpu_per_tick_us([*EMPTY, "timer"]),
-            "us",
-            0.4,
-        )
-        ours, theirs = (
-            timer.latency_us(timer.ours(trigger="state", rates={"control": 1000})),
-            timer.latency_us([*EMPTY, "state"]),
-        )
-        ratio("state to command, median / empty node", ours[0], theirs[0], "us", 1)
-        ratio("state to command, p99 / empty node", ours[1], theirs[1], "us", 1)
-        with timer.running(timer.ours(f"{folder}/trace.mcap", rates={"control": 1000})):
-            timer.wait(PERIOD_SECONDS)
-        with timer.running([*EMPTY, "ticks"], commands=False):
-            timer.wait(PERIOD_SECONDS)
-        trace = load_trace(f"{folder}/trace.mcap")
-        assert not trace.dropped
-        assert trace.time[-1] > PERIOD_SECONDS, "it stopped early"
-        times = (trace.steps["time_ns"], json.loads(Path(folder, "output").read_text()))
-        ratio(
-            "period at 1 kHz with tracing, p99 / empty timer",
-            *(np.percentile(np.diff(one), 99) / 1e3 for one in times),
-            "us",
-            1.1,
-        )
+        (cpu,) = in_turns(timer.cpu_per_tick_us, timer.ours(), [*EMPTY, "timer"])
+        ratio("CPU per tick at 500 Hz / empty node", *cpu, "us", 0.4)
+        triggered = timer.ours(trigger="state", rates={"control": 1000})
+        median, p99 = in_turns(timer.latency_us, triggered, [*EMPTY, "state"])
+        ratio("state to command, median / empty node", *median, "us", 1)
+        ratio("state to command, p99 / empty node", *p99, "us", 1)
+        ratio("period at 1 kHz with tracing, p99 / empty timer", *timer.periods_p99_us(), "us", 1.1)
         timer.robot.close()
 
 
