@@ -13,8 +13,6 @@ from superdex_ros.nodes.process import spin_until
 from superdex_ros.testing import Rig
 from superdex_ros.trace.replay import replay_trace
 
-SEARCH_PATH = {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")])}
-
 
 @pytest.mark.parametrize("robot", ["fr3", EXAMPLES / "own_controller/robot.yaml"], ids=["fr3", "own controller"])
 def test_run_ros_gives_the_digest_of_the_run_in_process(run_json, robot):
@@ -96,12 +94,6 @@ assert not [path for path in mapped - before if os.path.exists(path)], mapped
 
 
 def test_a_camera_draws_only_for_a_listener():
-    """In a process of its own: drawing in one that has run all the other nodes crashed emulated Kilted."""
-    done = subprocess.run([sys.executable, __file__], capture_output=True, text=True, env=os.environ | SEARCH_PATH)
-    assert done.returncode == 0, done.stderr
-
-
-def listen_to_a_camera():
     sensors = {"eye": {"type": "SENSOR_CAMERA", "link": "fr3_link8", "params": {"image_width": 32, "image_height": 24}}}
     with Rig("fr3", {"sensors": sensors, "sim": {"camera_rate": 100}}, ros=True) as arm:
         node, images, infos = arm.session.sim_node, [], []
@@ -118,7 +110,3 @@ def listen_to_a_camera():
     assert (images[0].encoding, images[0].height, images[0].step, len(images[0].data)) == ("rgb8", 24, 96, 24 * 96)
     assert any(images[0].data)
     assert infos[0].k[[0, 2, 5]] == pytest.approx([12 / np.tan(np.radians(22.5)), 15.5, 11.5])
-
-
-if __name__ == "__main__":
-    listen_to_a_camera()
