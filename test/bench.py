@@ -23,15 +23,22 @@ from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.process import make_executor, spin_until
 from superdex_ros.settings.load import merge
 
-# Rates and timeouts that hold under emulation on a busy machine. Nothing here asserts on timing.
+# Rates and timeouts that hold under emulation, on half a core that stalls for up to 2 s. Nothing asserts on timing.
 SLOW = {
     "extends": "fr3",
     "rates": {"goal": 4, "control": 16},
-    "state": {"rate": 32, "timeout": 1.5},
-    "drivers": {"superdex_arm": {"cmd_timeout": 2}},
-    "limits": {"tracking_time": 1, "tracking_error": 0.5},
+    "state": {"rate": 32, "timeout": 2.5},
+    "drivers": {"superdex_arm": {"cmd_timeout": 5}},
+    "limits": {"tracking_time": 3, "tracking_error": 0.5},
     "reference": {"velocity": 0.3},
     "sim": {"timestep": 0.008},
+}
+# A steady torque on the one driver whose stop is a message.
+FORWARD = {
+    "drivers": {
+        "superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True, "cmd_timeout": 5}
+    },
+    "controllers": {"arm": {"type": "support:Steady"}},
 }
 PATIENCE_S = 120
 

@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import rclpy
+from bench import FORWARD
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion
 from rcl_interfaces.srv import SetParameters
 from rclpy.duration import Duration
@@ -217,7 +218,7 @@ def test_either_qos_connects_and_a_slow_merged_topic_is_refused(bench):
 
 
 def test_a_remaining_qos_mismatch_is_named(bench):
-    config = bench.config(drivers={"superdex_arm": {"cmd_timeout": 2}})
+    config = bench.config()
     impostor = rclpy.create_node("superdex_arm", context=bench.context)
     bench.executor.add_node(impostor)
     bench.stack.callback(impostor.destroy_node)
@@ -244,25 +245,41 @@ def test_two_arms_from_one_config_with_a_late_state(bench):
     assert abs(right.sim.plant.position[0]) < 1e-3
 
 
-def test_the_policy_node_drives_the_arm_and_resets_on_activation(bench, tmp_path):
+def start_policy(bench, tmp_path):
+    """Joint 1's action is the wish, and every joint's grows by 0.01 with each call. Gives the config."""
     policy = {
         "file": save_onnx(tmp_path / "p.onnx", np.eye(1, 7), recurrent=True),
         "observations": {"wish": {"source": "topic", "topic": "wish", "size": 1, "timeout": 100}},
     }
-    changes = {"policy": policy, "actions": {"parts": {"arm": {"type": "joint_position", "scale": 0.5}}}}
-    node = bench.node(PolicyNode, config=bench.config(**changes), autostart=True)
-    bench.wait(lambda: node.phase == "active")  # loading a network would stall a controller in the same thread
-    sim, _ = start(bench, changes)
+    config = bench.config(policy=policy, actions={"parts": {"arm": {"type": "joint_position", "scale": 0.5}}})
+    node = bench.node(PolicyNode, config=config, autostart=True)
+    bench.wait(lambda: node.phase == "active")
+    return config
+
+
+def test_the_policy_node_acts_on_its_timer_and_resets_on_activation(bench, tmp_path):
+    bench.node(SimNode, config=start_policy(bench, tmp_path), autostart=True)
     actions = bench.listen(Float64MultiArray, "controller/action", 100)
     for _ in range(2):
+        bench.statuses.pop("policy: inference", None)
         bench.wait(lambda: "'wish' on wish is missing" in bench.message_of("policy: inference"))
         actions.clear()
         bench.publish("wish", Float64MultiArray(data=[0.4]))
-        bench.wait(lambda: len(actions) > 1 and sim.sim.plant.position[0] > 0.2)
+        bench.wait(lambda: len(actions) > 1)
         assert [actions[index].data[0] for index in (0, 1)] == pytest.approx([0.41, 0.42])
         assert bench.transition("policy", "deactivate")
         assert bench.transition("policy", "activate")
-    assert node.phase == "active"
+
+
+def test_the_policy_node_drives_the_arm(bench, tmp_path):
+    """In lockstep, since three emulated nodes in one thread cannot keep real time on a busy machine."""
+    options = {"config": start_policy(bench, tmp_path), "lockstep": True, "autostart": True}
+    sim = bench.node(SimNode, speed=0.5, **options)
+    bench.node(ControllerNode, **options)
+    bench.wait_until_running()
+    bench.publish("wish", Float64MultiArray(data=[0.4]))
+    bench.wait(lambda: sim.sim.plant.position[0] > 0.2)
+    assert abs(sim.sim.plant.position[2]) < 0.15
 
 
 def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
@@ -298,7 +315,7 @@ def test_after_sigkill_in_mid_motion_the_arm_stops_and_holds(bench):
     process.kill()
     process.wait()
     killed_at, since = plant.position, sim.sim.now_ns
-    bench.wait(lambda: sim.sim.now_ns > since + 3e9)
+    bench.wait(lambda: sim.sim.now_ns > since + 6e9)
     assert np.abs(plant.velocity).max() < 0.005
     assert np.abs(plant.position - killed_at).max() < 0.1
     sim.sim.faults.add(FaultSettings("push", force=(0, 20, 0)), "")
@@ -309,8 +326,7 @@ def test_after_sigkill_in_mid_motion_the_arm_stops_and_holds(bench):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 def test_a_signal_ends_with_the_stop_command(bench, number):
-    drivers = {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True, "cmd_timeout": 2}}
-    config = bench.config(drivers=drivers, controllers={"arm": {"type": "support:Steady"}})
+    config = bench.config(**FORWARD)
     bench.node(SimNode, config=config, autostart=True)
     process = bench.node_process("controller", config=config, autostart=True)
     commands = bench.listen(Float64MultiArray, "superdex_arm/commands", 100)
@@ -327,4 +343,4 @@ def test_check_live_against_the_sim(bench):
     bench.node(SimNode, config=bench.config(), autostart=True)
     check = (sys.executable, "-m", "superdex_ros", "check", "--live", "--timeout")
     status, output = bench.finish(bench.process(*check, "60", bench.config()))
-    assert (status, "pass  superdex_arm timeout: armed, 2 s" in output) == (0, True)
+    assert (status, "pass  superdex_arm timeout: armed, 5 s" in output) == (0, True)

@@ -17,7 +17,7 @@ from superdex_ros.nodes.sim import SimNode
 
 
 def test_every_transition_works_repeatedly_and_an_invalid_one_is_only_refused(bench):
-    config = bench.config()
+    config = bench.config(drivers={"superdex_arm": {"cmd_timeout": 0.5}})  # each activation waits twice that
     sim, controller = (bench.node(kind, config=config, lockstep=True) for kind in (SimNode, ControllerNode))
     for _ in range(2):
         for name in ("sim", "controller"):

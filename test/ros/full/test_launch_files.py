@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from bench import FORWARD
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
@@ -45,10 +46,7 @@ def test_the_aggregator_shows_ok_then_error_then_stale(bench):
 
 
 def test_ctrl_c_under_launch_ends_with_the_stop_command(bench):
-    drivers = {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True, "cmd_timeout": 2}}
-    launcher = launch(
-        bench, "sim.launch.py", robot=bench.config(drivers=drivers, controllers={"arm": {"type": "support:Steady"}})
-    )
+    launcher = launch(bench, "sim.launch.py", robot=bench.config(**FORWARD))
     commands = bench.listen(Float64MultiArray, "superdex_arm/commands", 100)
     bench.wait(lambda: commands)
     os.killpg(launcher.pid, signal.SIGINT)
