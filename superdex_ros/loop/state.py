@@ -1,6 +1,7 @@
 """The robot's state, and how messages from one or more drivers are put together into it."""
 
 from collections.abc import Sequence
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class _Layout(NamedTuple):
     driven_to: Indices
     other_from: Indices
     other_to: Indices
-    heard: Indices
+    heard: list[int]
 
 
 class StateAssembler:
@@ -52,7 +53,7 @@ class StateAssembler:
         """Without `wrenches`, only the joints count toward the state's age."""
         self._robot = robot
         self._dof = {robot.settings.prefix + name: dof for dof, name in enumerate(robot.joint_names)}
-        self._timeouts = np.array(source_timeouts_ns(robot)[: None if wrenches else robot.size], dtype=np.int64)
+        self._timeouts = source_timeouts_ns(robot)[: None if wrenches else robot.size]
         self._mimics = [
             (dof, robot.joint_names.index(joint.mimic.joint), joint.mimic)
             for dof, joint in enumerate(robot.joints)
@@ -65,9 +66,9 @@ class StateAssembler:
         self._motion = np.array([self._robot.home, np.zeros(self._robot.size)])
         self._flat = self._motion.reshape(-1)
         self._wrenches = frozen(np.zeros((len(wrench_sensors(self._robot)), 6)))
-        self.received_ns = np.full(len(self._timeouts), NEVER, dtype=np.int64)  # by source
+        self._received_ns = [NEVER] * len(self._timeouts)  # by source
 
-    def update(self, now_ns: int, names: tuple[str, ...], values: Array) -> Indices:
+    def update(self, now_ns: int, names: tuple[str, ...], values: Array) -> list[int]:
         """`values` is a position for each name, then a velocity for each. Returns the driven DOFs heard."""
         layout = self._layouts.get(names) or self._learn(names)
         self._flat[layout.driven_to] = values[layout.driven_from]
@@ -75,22 +76,24 @@ class StateAssembler:
             # Broadcasters give NaN for what a passive joint lacks, and that must not stop the arm.
             others = values[layout.other_from]
             self._flat[layout.other_to] = np.where(np.isfinite(others), others, self._flat[layout.other_to])
-        self.received_ns[layout.heard] = now_ns
+        for dof in layout.heard:
+            self._received_ns[dof] = now_ns
         return layout.heard
 
     def update_wrench(self, now_ns: int, index: int, wrench: ArrayLike) -> None:
         wrenches = self._wrenches.copy()
         wrenches[index] = wrench
         self._wrenches = frozen(wrenches)
-        self.received_ns[self._robot.size + index] = now_ns
+        self._received_ns[self._robot.size + index] = now_ns
 
     def state(self) -> State:
         motion = self._motion.copy()
         for dof, leader, mimic in self._mimics:
             motion[:, dof] = mimic.multiplier * motion[:, leader] + (mimic.offset, 0.0)
         motion.setflags(write=False)
-        oldest = int((self.received_ns + self._timeouts).argmin())
-        return State(motion, self.received_ns.item(oldest), oldest, self._wrenches)
+        deadlines = list(map(add, self._received_ns, self._timeouts))
+        oldest = deadlines.index(min(deadlines))
+        return State(motion, self._received_ns[oldest], oldest, self._wrenches)
 
     def _learn(self, names: tuple[str, ...]) -> _Layout:
         if len(set(names)) < len(names):
@@ -109,7 +112,7 @@ class StateAssembler:
             both(dofs[driven], self._robot.size),
             both(places[~driven], len(names)),
             both(dofs[~driven], self._robot.size),
-            dofs[driven],
+            dofs[driven].tolist(),
         )
         return layout
 

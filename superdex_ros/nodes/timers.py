@@ -10,6 +10,7 @@ from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.state_feed import listen_to_state
 
 _SAMPLES = 2000
+_GIVE_WAY_S = 1e-4
 
 
 class Ticks:
@@ -61,6 +62,8 @@ class FreeRunning:
             period_ns = self.control_ticks.period_ns
             self._earliest_ns = max(self._earliest_ns + period_ns * 19 // 20, now_ns - period_ns)
             self._control_step(now_ns)
+            # Linux often wakes the command's reader on this core, where it would wait behind our work.
+            time.sleep(_GIVE_WAY_S)
             self._host.loop.look_ahead()
 
     def _watch_for_silence(self) -> None:
