@@ -43,6 +43,6 @@ else:
     )
 if mode == "timer":
     node.create_timer(0.002, send)
-with suppress(KeyboardInterrupt, ExternalShutdownException):
+with suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):  # how SIGINT ends a spin is a race
     rclpy.spin(node)
 print(json.dumps(times_ns))

@@ -22,9 +22,12 @@ from superdex_ros.isolation import private_domain
 from superdex_ros.nodes.messages import RELIABLE, joint_state, stamp
 from superdex_ros.nodes.process import make_executor, spin_until
 from superdex_ros.nodes.sim import SimNode
+from superdex_ros.settings import load_settings
 from superdex_ros.trace import load_trace
 
 ROUNDS, SECONDS, PERIOD_SECONDS = 6, 5, 60
+# A shared machine can stall for longer than the usual timeouts allow, which would end a round with a fault.
+TIMEOUTS = {"state": {"timeout": 0.25}, "drivers": {"superdex_arm": {"cmd_timeout": 0.5}}}
 EMPTY = [sys.executable, str(Path(__file__).with_name("empty_node.py"))]
 
 
@@ -54,13 +57,14 @@ class Robot(SimNode):
 class Timer:
     def __init__(self, folder: Path) -> None:
         self.folder, self.executor = folder, make_executor()
-        self.robot = Robot(parameter_overrides=[Parameter("config", value="fr3"), Parameter("autostart", value=True)])
+        settings = load_settings("fr3", TIMEOUTS)
+        self.robot = Robot(settings, parameter_overrides=[Parameter("autostart", value=True)])
         self.robot.get_logger().set_level(rclpy.logging.LoggingSeverity.WARN)
         self.executor.add_node(self.robot)
         spin_until(self.executor, lambda: self.robot.phase == "active", 10)
 
     def ours(self, trace: str = "", **changes: Any) -> list[str]:
-        (config := self.folder / "config.yaml").write_text(json.dumps({"extends": "fr3", **changes}))
+        (config := self.folder / "config.yaml").write_text(json.dumps({"extends": "fr3", **TIMEOUTS, **changes}))
         parameters = {"config": str(config), "autostart": True, "trace": trace}
         arguments = [part for key, value in parameters.items() for part in ("-p", f"{key}:={json.dumps(value)}")]
         return [sys.executable, "-m", "superdex_ros.nodes.controller", "--ros-args", "--log-level", "error", *arguments]
@@ -130,6 +134,8 @@ def main() -> None:
         ratio("state to command, median / empty node", *median, "us", 1)
         ratio("state to command, p99 / empty node", *p99, "us", 1)
         ratio("period at 1 kHz with tracing, p99 / empty timer", *timer.periods_p99_us(), "us", 1.1)
+        periods = np.diff(timer.robot.sent_ns) / 1e6
+        print(f"{np.mean(periods > 1.5):.1%} of the states went out late. Above 1%, the machine was disturbed")
         timer.robot.close()
 
 
