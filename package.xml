@@ -42,11 +42,18 @@
   <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>xacro</exec_depend>
+  <!-- The simulator's cameras -->
+  <exec_depend>libosmesa6-dev</exec_depend>
 
   <test_depend>joint_state_broadcaster</test_depend>
   <test_depend>joint_state_topic_hardware_interface</test_depend>
   <test_depend>launch_testing</test_depend>
+  <test_depend>pinocchio</test_depend>
+  <test_depend>python3-pip</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-rosbags-pip</test_depend>
+  <test_depend>python3-wheel</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -141,8 +141,8 @@ class Steady(Flaky):
 
 def save_onnx(path, weights, metadata=None, recurrent=False):
     """actions = obs @ weights, plus, if recurrent, a state that counts the calls."""
-    import onnx
-    from onnx import helper, numpy_helper
+    onnx = pytest.importorskip("onnx", reason="pip install onnx, which has no rosdep key")
+    helper, numpy_helper = onnx.helper, onnx.numpy_helper
 
     def tensor(name, width):
         return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, width])

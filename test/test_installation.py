@@ -1,6 +1,7 @@
 """The package as pip installs it, used from outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,8 @@ import superdex_ros
 ROSDEP_KEYS = {
     "mcap": "mcap-ros2-support",
     "mujoco": "python3-mujoco-pip",
-    "rqt_gui_py": "rqt_gui_py",
-    **{name: f"python3-{name}" for name in ("numpy", "pytest", "qtpy", "tqdm", "yaml")},
+    "onnxruntime": "python3-onnxruntime-pip",
+    **{name: f"python3-{name}" for name in ("matplotlib", "numpy", "pytest", "qtpy", "tqdm", "yaml")},
 }
 
 
@@ -25,6 +26,9 @@ def test_package_xml_names_everything_that_is_imported():
     named = {element.text for element in package if element.tag.endswith("depend")}
     files = [*PACKAGE.rglob("*.py"), *(ROOT / "launch").glob("*.py")]
     used = {name.split(".")[0] for path in files for name in imports(path)} - sys.stdlib_module_names - {"superdex_ros"}
+    extras = {name for path in files for name in re.findall(r'import_extra\("(\w+)', path.read_text())}
+    assert extras
+    used |= extras
     assert {ROSDEP_KEYS.get(name, name) for name in used} <= named
     assert package.findtext("version") == superdex_ros.__version__
 

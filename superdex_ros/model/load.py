@@ -1,5 +1,6 @@
 """Choosing the reader for a robot description."""
 
+import importlib.util
 from pathlib import Path
 
 from superdex_ros.errors import InputError, import_extra, naming
@@ -47,11 +48,12 @@ def load_bot_prefab_from_urdf_text(text: str, origin: str, prefix: str = "") -> 
 
 
 def _expand_xacro(path: Path) -> str:
-    xacrodoc = import_extra("xacrodoc", "xacro")
+    xacro = import_extra("xacro", "xacro")
     try:
-        # xacrodoc lets $(find) work with no ROS. Its own reader would look for includes in the working directory.
-        xacrodoc.packages.walk_up_from(path)
-        return str(import_extra("xacro", "xacro").process_file(str(path)).toxml())
+        # ROS's xacro finds installed packages. xacrodoc adds those above the file, and needs no ROS.
+        if importlib.util.find_spec("xacrodoc"):
+            importlib.import_module("xacrodoc").packages.walk_up_from(path)
+        return str(xacro.process_file(str(path)).toxml())
     except Exception as error:  # xacro evaluates expressions, so any type can come out
         if "recursion" in str(error):
             raise InputError("xacro found a cycle of includes or macros") from None

@@ -6,7 +6,7 @@ from bench import FORWARD
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
-from support import ROOT
+from support import ROOT, chain_urdf
 
 
 def launch(bench, name, **arguments):
@@ -88,3 +88,11 @@ def test_a_config_that_fails_its_checks_loads_nothing(bench):
     assert status
     assert "FAIL  stability" in log
     assert "spawner" not in log
+
+
+def test_a_xacro_finds_an_installed_package(write, run_json):
+    pytest.importorskip("xacro")
+    parts = write("parts.xacro", chain_urdf("a"))
+    xacro = f"""<robot name="mine" xmlns:xacro="http://www.ros.org/wiki/xacro">
+      <xacro:include filename="{parts}"/><material name="$(find rclpy)"/></robot>"""
+    assert run_json(write("mine.urdf.xacro", xacro), "--goal", "a=0.2", "--duration", 1)["fault"] is None
