@@ -25,7 +25,8 @@ from superdex_ros.nodes.sim import SimNode
 from superdex_ros.settings import load_settings
 from superdex_ros.trace import load_trace
 
-ROUNDS, SECONDS, PERIOD_SECONDS = 6, 5, 60
+ROUNDS, SECONDS, PERIOD_SECONDS = 5, 6, 60
+FILL_SECONDS = 14  # until the flight recorder is full, after which each step also frees an old record
 # A shared machine can stall for longer than the usual timeouts allow, which would end a round with a fault.
 TIMEOUTS = {"state": {"timeout": 0.25}, "drivers": {"superdex_arm": {"cmd_timeout": 0.5}}}
 EMPTY = [sys.executable, str(Path(__file__).with_name("empty_node.py"))]
@@ -75,7 +76,7 @@ class Timer:
         with (self.folder / "output").open("w") as output, subprocess.Popen(command, stdout=output) as process:
             try:
                 assert not commands or self._hears_a_command(60), "it never started"
-                self.wait(1)
+                self.wait(1 if command[:2] == EMPTY else FILL_SECONDS)
                 self.robot.latencies_us.clear()
                 yield process.pid
                 assert not commands or self._hears_a_command(1), "it stopped early"
@@ -106,7 +107,7 @@ class Timer:
             self.wait(PERIOD_SECONDS)
         trace = load_trace(self.folder / "trace.mcap")
         assert not trace.dropped
-        times_ns = (trace.steps["time_ns"], json.loads((self.folder / "output").read_text()))
+        times_ns = (trace.steps["time_ns"][trace.time > FILL_SECONDS], json.loads((self.folder / "output").read_text()))
         return [np.percentile(np.diff(times), 99) / 1e3 for times in times_ns]
 
     def _hears_a_command(self, within_s: float) -> bool:
