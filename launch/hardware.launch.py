@@ -10,9 +10,11 @@ from launch.actions import ExecuteProcess, OpaqueFunction
 from launch.logging import launch_config
 from launch_ros.actions import Node
 
+from superdex_ros.drivers.parameter_file import DRY_RUN_SECTION
 from superdex_ros.nodes.launching import COMMON_ARGUMENTS, Arguments, aggregator, command, our_node
 
 ARGUMENTS = Arguments(
+    __file__,
     robot=(None, "A profile's name or a YAML config"),
     dry_run=(False, "Compute everything and send nothing; the ros2_control controller is loaded inactive"),
     description_topic=("", "Take the robot's URDF from this topic, such as robot_description"),
@@ -37,10 +39,11 @@ def _check(context: Any) -> list[Any]:
 
 def _start(given: dict[str, Any], file: Path) -> list[Any]:
     entries = yaml.safe_load(file.read_text())
+    ours = {name: given[name] for name in ("dry_run", "trace", "description_topic")}
+    ours["dry_run"] |= entries.pop(DRY_RUN_SECTION, None) is not None
     manager, *controllers = entries
     names = [name.rpartition("/")[2] for name in controllers]
-    arguments = [*names, "--controller-manager", manager, "--param-file", str(file), *["--inactive"] * given["dry_run"]]
-    ours = {name: given[name] for name in ("dry_run", "trace", "description_topic")}
+    arguments = [*names, "--controller-manager", manager, "--param-file", str(file), *["--inactive"] * ours["dry_run"]]
     return [
         Node(
             package="controller_manager",

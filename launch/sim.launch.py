@@ -8,6 +8,7 @@ from launch.actions import OpaqueFunction
 from superdex_ros.nodes.launching import COMMON_ARGUMENTS, Arguments, aggregator, our_node
 
 ARGUMENTS = Arguments(
+    __file__,
     robot=("fr3", "A profile's name, a YAML config or a robot description"),
     lockstep=(False, "Step the two nodes together on simulated time, so that a busy machine changes nothing"),
     viewer=(False, "Show MuJoCo's window"),

@@ -53,14 +53,12 @@ def blaming(origins: Mapping[str, str]) -> Iterator[None]:
         raise InputError(f"{origins.get(key, 'config')}: {error}") from None
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
+def import_extra(module: str, package: str) -> ModuleType:
+    """Import an optional dependency, or say which package brings it."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"{error.name} is not installed: run pip install '.[{extra}]' in the superdex_ros checkout"
-        ) from None
+        raise InputError(f"{error.name} is not installed: run pip install {package}") from None
 
 
 def require_ros() -> None:

@@ -139,6 +139,13 @@ class Steady(Flaky):
         return np.full(len(obsv.dof_positions), 0.1)
 
 
+class Spring(Steady):
+    @dataclass
+    class Params:
+        kp: float
+        kd: float
+
+
 def save_onnx(path, weights, metadata=None, recurrent=False):
     """actions = obs @ weights, plus, if recurrent, a state that counts the calls."""
     onnx = pytest.importorskip("onnx", reason="pip install onnx, which has no rosdep key")

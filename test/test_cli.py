@@ -57,7 +57,7 @@ def test_the_digest_repeats_and_depends_on_the_commands(run_json):
 
 
 def test_the_summary_of_a_pose_goal(cli):
-    status, output, _ = cli("run", "fr3_osc", "--pose", 0.45, 0, 0.55, "--duration", 2)
+    status, output, _ = cli("run", "fr3_osc", "--pose", 0.45, "-1e-3", 0.55, "--duration", 2)
     start, goal, final = map(float, next(line for line in output.splitlines() if line.startswith("tool x")).split()[2:])
     assert (status, start, goal, final) == pytest.approx((0, 0.307, 0.45, 0.45), abs=0.005)
 
@@ -81,7 +81,7 @@ def test_init_of_a_profile_is_the_same_robot(profile, cli, run_json, write):
         (
             "onnxruntime",
             f"from superdex_ros.cli.main import main; sys.exit(main(['run', '{ROOT}/examples/reach/robot.yaml']))",
-            "pip install '.[policy]'",
+            "pip install onnxruntime",
         ),
     ],
 )

@@ -1,11 +1,12 @@
 """The loop alone, with the test as its clock and its arm."""
 
 import math
+import re
 from itertools import pairwise
 
 import numpy as np
 import pytest
-from support import FR3, MS, SCRIPTED, Scripted, Stepper, fr3_with_hand, make_loop
+from support import FR3, MS, ROOT, SCRIPTED, Scripted, Stepper, fr3_with_hand, make_loop
 
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.host import Host
@@ -111,7 +112,7 @@ def test_from_179_to_minus_179_degrees_is_a_turn_of_two():
 
 def test_a_goal_in_another_fixed_frame_is_converted():
     stepper = Stepper("ur5e")
-    stepper.send(PoseGoal((0.3, 0.1, 0.4), frame="base"))  # turned half way round from base_link
+    stepper.send(PoseGoal((0.3, 0.1, 0.4), (1.0, 0.0, 0.0, 0.0), "base"))  # turned half way round from base_link
     assert stepper.loop.goal.pose.p == pytest.approx((-0.3, -0.1, 0.4))
 
 
@@ -246,7 +247,7 @@ def test_gains_change_together_or_not_at_all():
 
 
 def test_a_controller_of_another_tool_frame_is_refused():
-    with pytest.raises(InputError, match="Make them the same"):
+    with pytest.raises(InputError, match="ee_link_from_ee"):
         make_loop("fr3_osc", tool={"offset": {"translation": [0, 0, 0.1]}})
 
 
@@ -327,3 +328,24 @@ def test_a_tool_that_starts_outside_the_workspace_may_only_come_back():
     stepper.position[0] = 0.14
     assert stepper.step().command is None
     assert "the tool is at" in stepper.loop.fault.reason
+
+
+def test_a_pose_goal_whose_orientation_was_left_out_does_not_flip_the_tool():
+    stepper = Stepper()
+    stepper.send(PoseGoal((0.4, 0.0, 0.4)))
+    assert not stepper.loop.goal.pose_leads
+    assert "would turn the tool by 180 degrees" in stepper.loop.last_refusal
+    stepper.send(PoseGoal((0.4, 0.0, 0.4), (0.0, 0.0, 0.0, -1.0)))
+    assert stepper.loop.goal.pose_leads
+
+
+@pytest.mark.parametrize("goal", [JointGoal(("fr3_joint1",), (0.5,)), PoseGoal((0.4, 0.0, 0.4), (1.0, 0.0, 0.0, 0.0))])
+def test_a_goal_that_no_controller_would_follow_is_refused(goal):
+    assert "would do nothing" in Stepper(controllers={"arm": {"type": "JOINT_TORQUE"}}).send(goal).refusal
+
+
+def test_a_components_exception_names_its_line():
+    stepper = Stepper(controllers={"arm": {"type": "support:Flaky"}})
+    stepper.follow(260)
+    line = int(re.search(r"luck \(support\.py:(\d+)\)$", stepper.loop.fault.reason)[1])
+    assert "raise ValueError" in (ROOT / "test/support.py").read_text().splitlines()[line - 1]

@@ -57,7 +57,7 @@ def test_one_joint_by_name_overrides_the_parents_list():
         ("controllers: {arm: {params: {kp: .nan}}}", r"params.kp: nan is not a finite"),
         ("controllers: {arm: {params: {kp: [1, 2]}}}", r"params.kp: 2 values for 7 joints"),
         ("controllers: {arm: {params: {kp: {fr3_jiont1: 2}}}}", r"Did you mean 'fr3_joint1'"),
-        ("controllers: {arm: {params: {kp: null}}}", r"kp has 0 values"),
+        ("controllers: {arm: {params: {kp: null}}}", r"kp is not set"),
         ("controllers: {arm: {type: BASIC_JSC_P}}", r"Did you mean 'BASIC_JSC_PD'"),
         ("controllers: {arm: {type: 'nowhere:Law'}}", r"arm.type: ModuleNotFoundError"),
         ("controllers: {arm: null}", r"no controller computes an effort for fr3_joint1"),
@@ -92,6 +92,19 @@ def test_a_bad_config_is_refused_with_its_cause(write, text, expected):
     path = write("c.yaml", f"extends: fr3\n{text}\n")
     with pytest.raises(InputError, match=expected):
         Host(build(load_settings(path)))
+
+
+@pytest.mark.parametrize("text", ["limits:\n#  effort: 5", "limits:\n  workspace:\n  #  min: [0, 0, 0]"])
+def test_a_section_that_is_commented_out_keeps_what_is_inherited(write, text):
+    fenced = load_settings(write("a.yaml", "extends: fr3\nlimits: {workspace: {min: [0, -1, 0.1], max: [1, 1, 1]}}"))
+    assert load_settings(write("b.yaml", f"extends: a.yaml\n{text}\n")).limits == fenced.limits
+    assert load_settings(write("c.yaml", "extends: a.yaml\nlimits: {workspace: null}")).limits.workspace is None
+
+
+def test_a_param_that_a_new_type_lacks_is_blamed_on_the_file_that_changed_it(write):
+    path = write("c.yaml", "extends: fr3\ncontrollers:\n  arm: {type: 'support:Spring', params: {kp: 1}}")
+    with pytest.raises(InputError, match=r"c\.yaml:3: controllers\.arm\.params\.kd: this param is required"):
+        build(load_settings(path))
 
 
 def test_a_cycle_of_extends_is_refused(write):

@@ -32,7 +32,8 @@ class OfflineChecks:
             f"{len(one.joints)} joints on {one.settings.interface} by {one.name}" for one in self._drivers
         )
         rates = f"goals at {settings.rates.goal:g} Hz, control at {settings.rates.control:g} Hz"
-        findings = [Finding("config", True, f"{summary}; {rates}"), self._interfaces(), self._model(), self._gravity()]
+        config = Finding("config", True, f"{summary}; {rates}" + "; a dry run, which sends nothing" * settings.dry_run)
+        findings = [config, self._interfaces(), self._model(), self._gravity()]
         if findings[2].passed or not len(robot.on_effort):
             findings.append(self._judge(self._poses, advise=True))
         return findings

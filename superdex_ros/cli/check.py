@@ -51,7 +51,7 @@ def check(options: Namespace) -> int:
     try:
         if options.parameters:
             with options.parameters.open("x") as file:
-                file.write(parameter_file(host.drivers, settings.controller_manager, options.namespace))
+                file.write(parameter_file(host.drivers, settings, options.namespace))
     except OSError as error:
         raise InputError(f"{options.parameters}: {error.strerror}") from None
     return 0

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,6 +63,7 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     run = command("run", "run", "run the closed loop against MuJoCo")
+    run._negative_number_matcher = re.compile(r"-\.?\d")  # before Python 3.13, -1e-3 is taken for an option
     source = run.add_mutually_exclusive_group()
     source.add_argument("--goal", action="append", default=[], metavar="JOINT=VALUE", help="in rad or m; repeatable")
     source.add_argument(

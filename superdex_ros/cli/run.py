@@ -158,6 +158,8 @@ def _summary(session: Session, result: dict[str, Any], options: Namespace) -> st
         f"{name:{width}}  " + " ".join(f"{round(value, 4) + 0.0:8.4f}" for value in values) for name, *values in rows
     ]
     lines += ["", f"FAULT: {result['fault']}" if result["fault"] else "no fault"]
+    if session.settings.dry_run:
+        lines.append("the config has dry_run, so no command was sent")
     if loop.refusals:
         lines.append(f"{loop.refusals} inputs were dropped; the last because {loop.last_refusal}")
     if result["trace"]:

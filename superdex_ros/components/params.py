@@ -114,5 +114,7 @@ def sized(values: Any, size: int, name: str) -> Array:
     """An input to a built-in component as an array, with one value for each DOF."""
     array: Array = np.asarray(values, np.float64)
     if array.shape != (size,):
+        if not array.size:
+            raise Error(f"{name} is not set, and needs a value for each joint")
         raise Error(f"{name} has {array.size} values, in shape {array.shape}, where {size} are needed")
     return array

@@ -14,10 +14,11 @@ from superdex_ros.goals.reference import Reference
 from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.robot import Robot
 from superdex_ros.model.spec import parent_from_link
-from superdex_ros.model.transform import TransformRT, from_pose, normalized, subtract
+from superdex_ros.model.transform import NO_ROTATION, TransformRT, from_pose, normalized, subtract
 from superdex_ros.settings.schema import Box, Vector
 
 MAX_MAGNITUDE = 1e6
+_MAX_UNSTATED_TURN = 0.5  # rad
 
 
 class BadTarget(InputError):
@@ -25,10 +26,10 @@ class BadTarget(InputError):
 
 
 class GoalMaker:
-    def __init__(self, robot: Robot, tool: Tool | None, arm: Indices) -> None:
-        """`arm` is the driven joints that move the tool."""
+    def __init__(self, robot: Robot, tool: Tool | None, arm: Indices, following: Indices) -> None:
+        """`arm` is the driven joints that move the tool, and `following` those that go where a goal says."""
         self.layout = ActionLayout(robot)
-        self._robot, self._arm = robot, arm
+        self._robot, self._arm, self._following = robot, arm, set(following.tolist())
         self._kinematics = Kinematics(robot.prefab, tool) if tool else None
         self._reach = _reach(robot, tool) if tool else ((0.0, 0.0, 0.0), math.inf)
         self._frames = robot.fixed_frames()
@@ -44,9 +45,10 @@ class GoalMaker:
     def check(self, sent: Input) -> None:
         """Refuse what is wrong whatever state the robot is in."""
         if isinstance(sent, JointGoal):
-            self._joints(sent)
+            self._check_followed(self._joints(sent))
         elif isinstance(sent, PoseGoal):
             pose, (shoulder, reach) = self._pose(sent), self._reach
+            self._check_followed(self._arm)
             self._check_workspace(pose)
             if (distance := math.dist(pose.p, shoulder)) > reach:
                 raise BadTarget(f"the goal is {distance:.3g} m from the first joint; the arm reaches {reach:.3g} m")
@@ -81,6 +83,7 @@ class GoalMaker:
             goal.position[moved] = sent.positions
         else:
             goal.pose, goal.pose_leads = self._pose(sent), True
+            _check_orientation_was_meant(sent, goal.pose.distance_to(measured.root_from_tool)[1])
         for joint in np.intersect1d(self._endless, moved) if self._endless else ():
             # Drivers report these wrapped, so a goal is taken to mean the nearest turn.
             goal.position[joint] += 2 * np.pi * np.round((reference[joint] - goal.position[joint]) / (2 * np.pi))
@@ -125,6 +128,10 @@ class GoalMaker:
     def _pose_at(self, position: Array) -> TransformRT | None:
         return self._kinematics.root_from_tool_at(position) if self._kinematics else None
 
+    def _check_followed(self, joints: Indices) -> None:
+        if deaf := self._robot.names(joint for joint in joints.tolist() if joint not in self._following):
+            raise InputError(f"no controller of {deaf[0]} reads the reference, so this goal would do nothing")
+
     def _check_workspace(self, pose: TransformRT) -> None:
         if (box := self._robot.settings.limits.workspace) and distance_outside(box, pose.p):
             raise BadTarget(f"the goal puts the tool at {describe_outside(box, pose.p)}")
@@ -150,6 +157,15 @@ def distance_outside(box: Box, point: Vector) -> float:
 
 def describe_outside(box: Box, point: Vector) -> str:
     return f"{[round(value, 3) for value in point]} m, outside the workspace {list(box.min)} to {list(box.max)}"
+
+
+def _check_orientation_was_meant(sent: PoseGoal, turn: float) -> None:
+    """A message whose orientation was left out has no rotation, which would flip a tool that points down."""
+    if tuple(sent.rotation) == NO_ROTATION and turn > _MAX_UNSTATED_TURN:
+        raise BadTarget(
+            f"the orientation is [0, 0, 0, 1], as in a message that leaves it out, and would turn the tool by "
+            f"{math.degrees(turn):.0f} degrees. Give the orientation; if you mean this one, write it with w = -1"
+        )
 
 
 def _check_numbers(values: Sequence[float], what: str) -> None:

@@ -178,9 +178,10 @@ def _agree_on_tool(robot: Robot, controllers: list[Controller]) -> Tool | None:
                 or max(tool.link_from_tool.distance_to(controller.tool.link_from_tool)) > 1e-6
             ):
                 raise InputError(
-                    f"it controls {controller.tool.link} with offset {controller.tool.link_from_tool}, but the tool "
-                    f"is {tool.link} with offset {tool.link_from_tool}. Make them the same",
-                    controller.key,
+                    f"the tool is {tool.link} with offset {tool.link_from_tool}, but {controller.key} controls "
+                    f"{controller.tool.link} with offset {controller.tool.link_from_tool}. Give it the same, in "
+                    "init.eeLinkName and params.ee_link_from_ee",
+                    "tool" if given else controller.key,
                 )
     return tool or (Tool(given.link, TransformRT()) if given else None)
 

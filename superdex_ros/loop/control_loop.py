@@ -17,6 +17,7 @@ from superdex_ros.loop.guard import StateGuard
 from superdex_ros.loop.limiter import Limiter
 from superdex_ros.loop.records import ArrivalRecord, EventRecord, Fault, GoalRecord, Record, StepRecord
 from superdex_ros.loop.state import NEVER, State, unwrapped
+from superdex_ros.loop.tick import REFERENCE_FIELDS
 from superdex_ros.loop.tracking import TrackingGuard
 from superdex_ros.loop.wiring import check_wiring
 from superdex_ros.model.prefab import BotPrefab
@@ -42,7 +43,8 @@ class ControlLoop:
         self.robot = robot
         self.assembly = assembly = Assembly(robot)
         self.takes_pose = assembly.takes_pose
-        self._maker = GoalMaker(robot, assembly.tool, assembly.arm)
+        following = np.union1d(assembly.joints_reading(*REFERENCE_FIELDS), robot.on_position)
+        self._maker = GoalMaker(robot, assembly.tool, assembly.arm, following)
         self.layout = self._maker.layout
         check_wiring(robot, assembly, self.layout)
         self.reference = Reference(robot, assembly.tool, assembly.arm, takes_pose=self.takes_pose)

@@ -1,6 +1,8 @@
 """One controller in the loop: its joints, its binding and its gains."""
 
+import traceback
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,15 @@ from superdex_ros.model.robot import Robot
 
 Gain = float | list[float]
 
+_OUR_FOLDER = f"{Path(__file__).parents[1]}/"
+
 
 def component_fault(what: str, error: BaseException) -> Fault:
-    return Fault("component", f"{what} raised {type(error).__name__}: {error}")
+    """It names the last line that ran in the user's file."""
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    theirs = [(file, line) for file, line in places if not file.startswith(_OUR_FOLDER)]
+    place = [f" ({Path(file).name}:{line})" for file, line in theirs if file == theirs[0][0]]
+    return Fault("component", f"{what} raised {type(error).__name__}: {error}{place[-1] if place else ''}")
 
 
 class Controller:

@@ -11,6 +11,7 @@ from superdex_ros.model.robot import Robot
 from superdex_ros.model.transform import TransformRT, transform
 
 POSITION_FIELDS = ("target_pose", "pose_dofs")  # the joint reference, under its two names
+REFERENCE_FIELDS = (*POSITION_FIELDS, "target_velocity", "root_from_target_ee")
 # The fields that exist only where the config names a tool.
 TOOL_FIELDS = {
     "root_from_ee",

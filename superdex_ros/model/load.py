@@ -48,7 +48,7 @@ def load_bot_prefab_from_urdf_text(text: str, origin: str, prefix: str = "") -> 
 
 
 def _expand_xacro(path: Path) -> str:
-    xacro = import_extra("xacro", "xacro")
+    xacro = import_extra("xacro", "xacrodoc")
     try:
         # ROS's xacro finds installed packages. xacrodoc adds those above the file, and needs no ROS.
         if importlib.util.find_spec("xacrodoc"):

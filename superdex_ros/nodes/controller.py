@@ -63,7 +63,7 @@ class ControllerNode(ManagedNode):
         epoch_ns = 0 if lockstep else time.time_ns() - time.monotonic_ns()
         self.host = host = Host(build(settings, self._description(settings)), epoch_ns)
         entities.on_destroy(host.flight_recorder.wait)
-        self.saved_trace, self._release_ns = "", 0
+        self.saved_trace, self._release_ns, self._seen_refusals = "", 0, 0
         self._seen_fault: Fault | None = None
         # Lockstep is always a simulation, which is the place to try gains that are not fit for an arm.
         self._checks = None if lockstep else OfflineChecks(host.loop.robot, host.drivers)
@@ -94,6 +94,7 @@ class ControllerNode(ManagedNode):
     def activate(self) -> None:
         self._release_ns = 0
         self.host.loop.activate(self.pace.now_ns)
+        self.get_logger().info("commanding the arm" if self._commands else "dry run: sending nothing")
 
     def deactivate(self) -> None:
         self._stop(None)
@@ -198,8 +199,7 @@ class ControllerNode(ManagedNode):
             self._send(self.host.stop_setpoints())
 
     def _on_input(self, message: Any) -> None:
-        if refusal := self.host.loop.submit(self.pace.now_ns, to_input(message)).refusal:
-            self.warn("input", f"dropped an input: {refusal}")
+        self.host.loop.submit(self.pace.now_ns, to_input(message))
 
     def _on_stop(self, _: Any) -> tuple[bool, str]:
         self._stop(Fault("stop", STOP_REASON))
@@ -226,7 +226,10 @@ class ControllerNode(ManagedNode):
         return True, self.saved_trace
 
     def follow_up(self) -> None:
-        """What a fault or a deactivation calls for, outside the control step."""
+        """What a refusal, a fault or a deactivation calls for, outside the control step."""
+        if self.host.loop.refusals > self._seen_refusals:
+            self._seen_refusals = self.host.loop.refusals
+            self.warn("input", f"dropped an input: {self.host.loop.last_refusal}")
         if (fault := self.host.loop.fault) and fault is not self._seen_fault:
             self._seen_fault = fault
             self.get_logger().error(f"fault: {fault.reason}. The last seconds are in {self._save_trace('fault')[1]}")

@@ -1,6 +1,9 @@
 """What the launch files share."""
 
+import difflib
 import sys
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_packages_with_prefixes
@@ -8,17 +11,20 @@ from launch.actions import DeclareLaunchArgument
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from superdex_ros.errors import InputError
+from superdex_ros.errors import InputError, unknown
 from superdex_ros.settings.load import PROFILES
 
 _PACKAGE = "superdex_ros"
 _MODULES = {"superdex-ros": _PACKAGE}
+_READ_BY_LAUNCH = ("launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
+_TRUE, _FALSE = ("true", "1"), ("false", "0")
 
 
 class Arguments:
     """The launch arguments, each as the type of its default."""
 
-    def __init__(self, **described: tuple[str | bool | None, str]) -> None:
+    def __init__(self, launch_file: str, **described: tuple[str | bool | None, str]) -> None:
+        self._file = Path(launch_file)
         self._defaults = {name: default for name, (default, _) in described.items()}
         self.declarations = [
             DeclareLaunchArgument(
@@ -32,10 +38,26 @@ class Arguments:
         for name, default in self._defaults.items():
             if isinstance(default, bool):
                 # Anything unclear is refused: dry_run:=ture must not drive the arm.
-                if values[name].lower() not in ("true", "false", "1", "0"):
+                if values[name].lower() not in _TRUE + _FALSE:
                     raise InputError(f"{name}:={values[name]} must be true or false")
-                values[name] = values[name].lower() in ("true", "1")
+                values[name] = values[name].lower() in _TRUE
+        self._refuse_strays(context, dry_run=values.get("dry_run"))
         return values
+
+    def _refuse_strays(self, context: Any, *, dry_run: bool | None) -> None:
+        """launch ignores an argument that nobody declared, so dry-run:=true would drive the arm."""
+        if self._is_launched_directly():
+            for name in (argument.partition(":=")[0] for argument in context.argv):
+                if name not in (*self._defaults, *_READ_BY_LAUNCH):
+                    raise InputError(unknown("launch argument", name, self._defaults))
+        elif dry_run is False:  # a file that includes this one has arguments of its own
+            switched_on = [name for name, value in context.launch_configurations.items() if str(value).lower() in _TRUE]
+            for name in difflib.get_close_matches("dry_run", switched_on, cutoff=0.8):
+                raise InputError(f"{name} is true, but dry_run is not, so the arm would be driven. Set dry_run")
+
+    def _is_launched_directly(self) -> bool:
+        by_path = any(Path(argument).resolve() == self._file.resolve() for argument in sys.argv if ":=" not in argument)
+        return by_path or (_PACKAGE, self._file.name) in pairwise(sys.argv)
 
 
 COMMON_ARGUMENTS: dict[str, tuple[str | bool | None, str]] = {

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -20,8 +20,13 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WORDS_FOR_NUMBERS = {".inf", "+.inf", "-.inf", ".nan"}
 
 
-def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    """Return the file's mapping, and "file:line" by dotted key."""
+class Document(NamedTuple):
+    data: dict[str, Any]
+    origins: dict[str, str]  # "file:line" by dotted key
+    blanks: set[str]  # the dotted keys with nothing after them, not even "null"
+
+
+def read_yaml(path: Path) -> Document:
     data = read_bytes(path, MAX_MEGABYTES)
     try:
         root = yaml.compose(data, Loader=yaml.BaseLoader)
@@ -37,12 +42,13 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path}: expected 'key: value' lines, such as 'extends: fr3'")
     reader = _Reader(path)
-    return reader.value(root, "", 0), reader.origins
+    return Document(reader.value(root, "", 0), reader.origins, reader.blanks)
 
 
 class _Reader:
     def __init__(self, path: Path) -> None:
         self.origins: dict[str, str] = {}
+        self.blanks: set[str] = set()
         self._path = path
         self._count = 0
 
@@ -57,6 +63,8 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, f"{key}.{index}", depth + 1) for index, item in enumerate(node.value)]
         assert isinstance(node, yaml.ScalarNode)
+        if not (node.value or node.style):
+            self.blanks.add(key)
         return node.value if node.style else plain_scalar(node.value)
 
     def _mapping(self, node: yaml.MappingNode, parent: str, depth: int) -> dict[str, Any]:

@@ -49,6 +49,8 @@ def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str
         _resolve_paths(extra, Path.cwd())
         layers = [*layers, extra]
         data: Data = reduce(merge, layers, {})
+        for key in [key for key in origins if key and _was_removed(data, key)]:
+            del origins[key]  # such as the params of an entry whose type has changed
         for key, translate in (("robosuite", apply_robosuite_config), ("policy", apply_mjlab_export)):
             if (translated := translate(data)) != data:
                 # Another tool's settings replace what was inherited, and yield to what is typed beside them.
@@ -118,7 +120,7 @@ def _read_layers(path: Path, origins: dict[str, str], children: tuple[Path, ...]
         raise InputError(f"{path}: 'extends' leads back to this file")
     if len(children) >= MAX_EXTENDS:
         raise InputError(f"{path}: 'extends' is nested deeper than the limit of {MAX_EXTENDS} files")
-    data, lines = read_yaml(path)
+    data, lines, blanks = read_yaml(path)
     layers: list[Data] = []
     with blaming(lines):
         if (parent := data.pop("extends", None)) is not None:
@@ -127,6 +129,7 @@ def _read_layers(path: Path, origins: dict[str, str], children: tuple[Path, ...]
             except InputError as error:
                 raise InputError(error.problem, "extends") from None
             layers = _read_layers(parent_path, origins, (*children, path.resolve()))
+            _drop_blanks(data, reduce(merge, layers, {}), blanks, "")
         _resolve_paths(data, path.parent.resolve())
         if not path.is_relative_to(PROFILES):
             listed = convert(Names, data.get("python_path") or (), "python_path")
@@ -137,6 +140,15 @@ def _read_layers(path: Path, origins: dict[str, str], children: tuple[Path, ...]
             ]
     origins.update(lines)
     return [*layers, data]
+
+
+def _drop_blanks(data: Data, inherited: Data, blanks: set[str], prefix: str) -> None:
+    """A section whose lines are all commented out must not remove what is inherited, such as the workspace."""
+    for name in data.keys() & inherited.keys():
+        if prefix + name in blanks:
+            del data[name]
+        elif isinstance(data[name], dict) and isinstance(inherited[name], dict):
+            _drop_blanks(data[name], inherited[name], blanks, f"{prefix}{name}.")
 
 
 def _resolve_paths(data: Data, folder: Path) -> None:
@@ -180,6 +192,11 @@ def _is_set(data: Any, key: str) -> bool:
             return False
         data = data[name]
     return True
+
+
+def _was_removed(data: Any, key: str) -> bool:
+    name, _, rest = key.partition(".")
+    return isinstance(data, dict) and (name not in data or (bool(rest) and _was_removed(data[name], rest)))
 
 
 def _plain(value: object) -> object:

@@ -8,7 +8,7 @@ from superdex_ros.errors import InputError, import_extra
 
 def open_onnx(path: Path) -> Any:
     """An inference session on one thread: a pool would spin on the cores that the controller needs."""
-    runtime = import_extra("onnxruntime", "policy")
+    runtime = import_extra("onnxruntime", "onnxruntime")
     if not path.is_file():
         raise InputError(f"{path} does not exist", "policy.file")
     options = runtime.SessionOptions()

@@ -30,7 +30,7 @@ def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = N
         raise InputError("the trace has no control step to plot")
     if not (output or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InputError("there is no display for a window. Write a file with --output plot.png")
-    pyplot = import_extra("matplotlib.pyplot", "plot")
+    pyplot = import_extra("matplotlib.pyplot", "matplotlib")
     with pyplot.rc_context({"text.parse_math": False, "font.size": 8, "lines.linewidth": 1.1}):
         rows = len(chosen) + 1 + trace.has("tool_pose")
         figure, axes = pyplot.subplots(rows, 2, sharex=True, figsize=(11, 0.6 + 1.3 * rows), layout="constrained")

@@ -75,10 +75,26 @@ def test_two_arms_come_up_every_time_with_a_late_state(bench, attempt):
         bench.wait(lambda side=side: bench.message_of(f"{side}/controller: lifecycle") == "active")
 
 
-def test_an_unclear_argument_starts_nothing(bench):
-    status, log = bench.finish(launch(bench, "hardware.launch.py", robot="fr3", dry_run="ture"))
+@pytest.mark.parametrize(
+    ("name", "arguments", "reason"),
+    [
+        ("hardware.launch.py", {"robot": "fr3", "dry_run": "ture"}, "must be true or false"),
+        ("hardware.launch.py", {"robot": "fr3", "dry-run": "true"}, "Did you mean 'dry_run'"),
+        ("sim.launch.py", {"config": "ur5e"}, "unknown launch argument 'config'"),
+    ],
+)
+def test_an_unclear_argument_starts_nothing(bench, name, arguments, reason):
+    status, log = bench.finish(launch(bench, name, **arguments))
     assert status
-    assert "must be true or false" in log
+    assert reason in log
+    assert "process started" not in log
+
+
+@pytest.mark.parametrize(("own", "reason"), [("use_fake_hardware", "gone.yaml"), ("dryrun", "Set dry_run")])
+def test_a_file_that_includes_ours_keeps_its_own_arguments_but_no_misspelt_dry_run(bench, write, own, reason):
+    include = {"file": str(ROOT / "launch/hardware.launch.py"), "arg": [{"name": "robot", "value": "gone.yaml"}]}
+    parent = write("hardware.launch.yaml", {"launch": [{"include": include}]})
+    assert reason in bench.finish(launch(bench, parent, **{own: "true"}))[1]
 
 
 def test_a_config_that_fails_its_checks_loads_nothing(bench):

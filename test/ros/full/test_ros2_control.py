@@ -96,7 +96,9 @@ class Arm:
         assert self.bench.finish(self.run("spawner", "superdex_arm", "--param-file", str(file)))[0] == 0
 
     def launch(self, **arguments):
-        launcher = launch(self.bench, "hardware.launch.py", robot=self.profile, aggregator="false", **arguments)
+        launcher = launch(
+            self.bench, "hardware.launch.py", **{"robot": self.profile, "aggregator": "false"} | arguments
+        )
         self.bench.wait(lambda: self.bench.message_of("controller: checks") == "all pass")
         assert self.bench.state_of("controller") == "inactive"
         self.bench.activate()
@@ -137,9 +139,12 @@ def test_check_activation_and_a_move(bench, profile):
     assert status == 0
 
 
-def test_a_dry_run_leaves_the_driver_inactive_and_the_arm_still(bench):
+@pytest.mark.parametrize("where", ["argument", "config"])
+def test_a_dry_run_leaves_the_driver_inactive_and_the_arm_still(bench, where):
     arm = Arm(bench)
-    arm.launch(dry_run="true")
+    arm.launch(
+        **{"dry_run": "true"} if where == "argument" else {"robot": bench.config({"extends": "fr3"}, dry_run=True)}
+    )
     commands = bench.listen(JointState, "controller/command")
     bench.goal(fr3_joint1=0.5)
     assert arm.furthest(1) < 1e-4
