@@ -5,9 +5,11 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
+from functools import partial
 from typing import Any
 
 import rclpy
@@ -16,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from superdex_ros.errors import InputError
+from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.settings.schema import ProcessSettings
 
@@ -77,14 +80,26 @@ def tune(node: ManagedNode, settings: ProcessSettings) -> None:
     gc.collect()
     gc.freeze()
     node.entities.on_destroy(gc.unfreeze)
-    try:
-        if settings.cpus:
-            os.sched_setaffinity(0, settings.cpus)
-    except OSError:
-        raise InputError(f"this process may not use CPUs {list(settings.cpus or ())}", "process.cpus") from None
-    try:
-        if settings.priority:
-            # Threads started from here on, such as the trace writers, get the ordinary priority.
-            os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(settings.priority))
-    except OSError:
-        raise InputError("not permitted. Raise rtprio in /etc/security/limits.conf", "process.priority") from None
+    # The loop is woken by DDS's threads and by the executor's timer thread, so they need the same treatment.
+    writers = {thread.native_id for thread in threading.enumerate() if thread is not threading.current_thread()}
+    for thread in {int(name) for name in os.listdir("/proc/self/task")} - writers:
+        with suppress(ProcessLookupError):  # it has ended meanwhile
+            _schedule(node.entities, thread, settings)
+
+
+def _schedule(entities: Entities, thread: int, settings: ProcessSettings) -> None:
+    """Until cleanup, since the next config may ask for neither."""
+    if settings.cpus:
+        entities.on_destroy(partial(os.sched_setaffinity, thread, os.sched_getaffinity(thread)))
+        try:
+            os.sched_setaffinity(thread, settings.cpus)
+        except OSError:
+            raise InputError(f"this process may not use CPUs {list(settings.cpus)}", "process.cpus") from None
+    if settings.priority:
+        # Threads started from here on, such as the flight recorder's, get the ordinary priority.
+        flag, before = os.SCHED_RESET_ON_FORK, os.sched_getscheduler(thread)
+        entities.on_destroy(partial(os.sched_setscheduler, thread, before | flag, os.sched_getparam(thread)))
+        try:
+            os.sched_setscheduler(thread, os.SCHED_FIFO | flag, os.sched_param(settings.priority))
+        except OSError:
+            raise InputError("not permitted. Raise rtprio in /etc/security/limits.conf", "process.priority") from None

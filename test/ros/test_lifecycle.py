@@ -1,5 +1,7 @@
 import gc
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -162,3 +164,30 @@ def test_100_cycles_leak_nothing(bench):
     after = usage()
     assert after[0] == before[0]
     assert after[1] - before[1] < 100
+
+
+def test_priority_and_cpus_cover_the_threads_that_wake_the_loop_until_cleanup(bench):
+    everywhere = os.sched_getaffinity(0)
+    may = subprocess.run(["chrt", "--fifo", "1", "true"], capture_output=True).returncode == 0
+    config = bench.config(process={"cpus": [min(everywhere)], "priority": 1})
+    process = bench.node_process("controller", config=config)
+
+    def scheduling():
+        threads = map(int, os.listdir(f"/proc/{process.pid}/task"))
+        return [(os.sched_getaffinity(one), os.sched_getparam(one).sched_priority) for one in threads]
+
+    assert bench.transition("controller", "configure") == may
+    if may:
+        assert scheduling().count(({min(everywhere)}, 1)) > 3
+        assert bench.transition("controller", "cleanup")
+    else:
+        assert "Raise rtprio" in bench.logs[process].read_text()
+    assert scheduling() == [(everywhere, 0)] * len(scheduling())
+
+
+def test_a_node_keeps_blas_to_one_thread():
+    """OpenBLAS starts its pool when numpy is imported."""
+    code = "import os, superdex_ros.nodes; n = len(os.listdir('/proc/self/task')); import numpy; "
+    code += "assert len(os.listdir('/proc/self/task')) == n"
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, check=True)
