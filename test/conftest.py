@@ -1,4 +1,5 @@
 import json
+import logging
 
 import pytest
 
@@ -10,6 +11,14 @@ def ros_home(tmp_path, monkeypatch):
     """Flight recordings and ROS's logs go here, and not to the user's home."""
     monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros_home"))
     return tmp_path / "ros_home"
+
+
+@pytest.fixture(autouse=True)
+def _our_logs_propagate(monkeypatch):
+    """Once launch is imported, as its pytest plugin does under colcon, new loggers keep their records to themselves."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("superdex_ros"):
+            monkeypatch.setattr(logging.getLogger(name), "propagate", True)
 
 
 @pytest.fixture
