@@ -90,6 +90,11 @@ class Host:
             for driver, dofs in zip(self.drivers, self._dofs, strict=True)
         ]
 
+    def look_ahead(self) -> None:
+        """What of the next step can be done before its state arrives."""
+        self.loop.look_ahead()
+        self.flight_recorder.make_room()
+
     def confirm(self, now_ns: int, setpoints: Sequence[Setpoint | None]) -> Sequence[Setpoint | None]:
         """Call just before sending: the process may have stalled in the step, and its command be stale."""
         if self.loop.phase == "running":

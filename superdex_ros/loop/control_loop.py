@@ -190,6 +190,7 @@ class ControlLoop:
         """Between steps, do the part of the next one that needs no state. It changes no result."""
         if self.phase == "running":
             self._next_reference = self.reference.successor()
+            self._limiter.next_range()
 
     def _is_due(self, now_ns: int) -> bool:
         return self.phase == "running" or (self.phase == "starting" and now_ns - self._commanded_ns >= self._quiet_ns)

@@ -23,6 +23,7 @@ class Limiter:
     def reset(self, position: Array, effort: Array) -> None:
         """`effort` is what the arm already gets, so that the rate limit does not let it drop."""
         self._effort = clamp(effort, self._low, self._high)
+        self._range: tuple[Array, Array] | None = None
         self._servo.jump(position)
         self._servo_aim = position
 
@@ -41,10 +42,17 @@ class Limiter:
             np.where(self._from_controller, self._servo.velocity, reference.velocity),
         )
 
+    def next_range(self) -> tuple[Array, Array]:
+        """The efforts that the next command may have. It is kept until then."""
+        if self._range is None:
+            low, high = self._effort - self._max_change, self._effort + self._max_change
+            self._range = (np.maximum(low, self._low), np.minimum(high, self._high))
+        return self._range
+
     def command(self, effort: Array, aim: tuple[Array, Array], position: Array, velocity: Array) -> Command:
         """`position` and `velocity` are measured, the position as the driver itself reports it."""
-        effort = clamp(effort, self._effort - self._max_change, self._effort + self._max_change)
-        self._effort = effort = clamp(effort, self._low, self._high)
+        self._effort = effort = clamp(effort, *self.next_range())
+        self._range = None
         if self._on_position is None:
             return Command(position, velocity, effort)
         return Command(

@@ -64,7 +64,7 @@ class FreeRunning:
             self._control_step(now_ns)
             # Linux often wakes the command's reader on this core, where it would wait behind our work.
             time.sleep(_GIVE_WAY_S)
-            self._host.loop.look_ahead()
+            self._host.look_ahead()
 
     def _watch_for_silence(self) -> None:
         """With no state there would be no step, and so nothing to notice that the state is stale."""

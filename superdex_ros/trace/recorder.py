@@ -53,6 +53,11 @@ class FlightRecorder:
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         return len(self._threads)
 
+    def make_room(self) -> None:
+        """Free the oldest record now, which the next step would otherwise do."""
+        if len(self._ring) == self._ring.maxlen:
+            self._ring.popleft()
+
     def recent(self, count: int, every: int) -> list[Record]:
         return list(islice(reversed(self._ring), 0, count, every))
 
