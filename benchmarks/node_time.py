@@ -135,8 +135,8 @@ def main() -> None:
         ratio("state to command, median / empty node", *median, "us", 1)
         ratio("state to command, p99 / empty node", *p99, "us", 1)
         ratio("period at 1 kHz with tracing, p99 / empty timer", *timer.periods_p99_us(), "us", 1.1)
-        periods = np.diff(timer.robot.sent_ns) / 1e6
-        print(f"{np.mean(periods > 1.5):.1%} of the states went out late. Above 1%, the machine was disturbed")
+        late = np.mean(np.diff(timer.robot.sent_ns) / 1e6 > 1.5)
+        print(f"{late:.1%} of the states went out late: the run was {'disturbed' if late > 0.01 else 'quiet'}")
         timer.robot.close()
 
 
