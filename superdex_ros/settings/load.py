@@ -195,6 +195,7 @@ def _is_set(data: Any, key: str) -> bool:
 
 
 def _was_removed(data: Any, key: str) -> bool:
+    """Not the opposite of `_is_set`: a key that leads into a list is neither, so that its item keeps its line."""
     name, _, rest = key.partition(".")
     return isinstance(data, dict) and (name not in data or (bool(rest) and _was_removed(data[name], rest)))
 
