@@ -14,7 +14,7 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend version_gte="7.1.4">rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
@@ -23,10 +23,11 @@
   <exec_depend>trajectory_msgs</exec_depend>
 
   <!-- Hardware -->
-  <exec_depend>controller_manager</exec_depend>
+  <exec_depend version_gte="4.28.0">controller_manager</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>forward_command_controller</exec_depend>
-  <exec_depend>joint_trajectory_controller</exec_depend>
+  <exec_depend version_gte="4.22.0">joint_trajectory_controller</exec_depend>
+  <exec_depend>ros2controlcli</exec_depend>
 
   <!-- Monitoring -->
   <exec_depend>diagnostic_aggregator</exec_depend>

@@ -26,7 +26,7 @@ setup(
         # colcon puts entry points in lib/, for ros2 run, so there the command needs this to be on the PATH.
         *([] if IS_WHEEL else [("bin", ["resource/superdex-ros"])]),
     ],
-    install_requires=["mcap>=1.3", "mujoco>=3.9", "numpy>=1.26", "pyyaml", "tqdm"],
+    install_requires=["mcap>=1.5", "mujoco>=3.9", "numpy>=1.26", "pyyaml", "tqdm"],
     extras_require={
         **EXTRAS,
         "all": [name for names in EXTRAS.values() for name in names],

@@ -28,7 +28,7 @@ from superdex_ros.trace import load_trace
 ROUNDS, SECONDS, PERIOD_SECONDS = 5, 6, 60
 FILL_SECONDS = 14  # until the flight recorder is full, after which each step also frees an old record
 # A shared machine can stall for longer than the usual timeouts allow, which would end a round with a fault.
-TIMEOUTS = {"state": {"timeout": 0.25}, "drivers": {"superdex_arm": {"cmd_timeout": 0.5}}}
+TIMEOUTS = {"state": {"timeout": 0.25}, "limits": {"stall_time": 0.5}}
 EMPTY = [sys.executable, str(Path(__file__).with_name("empty_node.py"))]
 
 

@@ -16,8 +16,9 @@ drivers:
     type: joint_trajectory_controller
     interface: effort
     joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
-    p: [600, 600, 600, 600, 250, 150, 50]  # Franka's own, from its MoveIt set-up
-    d: [30, 30, 30, 30, 10, 10, 5]
+    # These only hold the arm after a stop. Stiffer or less damped ones swing behind the torque-rate limit.
+    p: [250, 250, 200, 200, 100, 80, 30]
+    d: [50, 50, 45, 45, 10, 10, 5]
 unfit:
   position: franka_ros2 does not filter positions, so streaming them trips a discontinuity reflex. Use effort
 
@@ -25,7 +26,7 @@ controllers:
   arm:
     type: BASIC_JSC_PD
     params:
-      kp: [600, 600, 600, 600, 250, 150, 50]
+      kp: [600, 600, 600, 600, 250, 150, 50]  # Franka's own, from its MoveIt set-up
       kd: [30, 30, 30, 30, 10, 10, 5]
 
 limits:

@@ -14,8 +14,9 @@ drivers:
     type: joint_trajectory_controller
     interface: effort
     joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
-    p: [1200, 1200, 600, 150, 150, 150]
-    d: [80, 80, 40, 8, 8, 8]
+    # These only hold the arm after a stop. Higher ones swing for longer behind a torque-rate limit.
+    p: [210, 210, 85, 80, 80, 80]
+    d: [52, 52, 19, 10, 10, 10]
 
 controllers:
   arm:

@@ -12,5 +12,5 @@ controllers:
   arm: null
 
 limits:
-  # The last command stays in force after a stop, so a freed arm can jump up to twice this far.
+  # If this process dies, its last command stays in force, and a freed arm can jump up to twice this far.
   tracking_error: 0.07

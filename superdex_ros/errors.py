@@ -21,9 +21,15 @@ class Refused(RuntimeError):
     """A request that is well formed but cannot be granted now."""
 
 
+def shortened(text: str, limit: int = 1000) -> str:
+    """The text, with its middle left out if it has more than `limit` characters."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Word the complaint about a misspelt name, offering the nearest or else all the choices."""
     choices = list(known)
+    name = shortened(name, 200) if isinstance(name, str) else name
     folded = {choice.casefold(): choice for choice in choices}
     if nearest := difflib.get_close_matches(str(name).casefold(), folded, n=1):
         return f"unknown {what} {name!r}. Did you mean {folded[nearest[0]]!r}?"

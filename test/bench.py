@@ -28,16 +28,14 @@ SLOW = {
     "extends": "fr3",
     "rates": {"goal": 4, "control": 16},
     "state": {"rate": 32, "timeout": 2.5},
-    "drivers": {"superdex_arm": {"cmd_timeout": 5}},
-    "limits": {"tracking_time": 3, "tracking_error": 0.5},
+    "limits": {"tracking_time": 3, "tracking_error": 0.5, "stall_time": 2.5},
     "reference": {"velocity": 0.3},
-    "sim": {"timestep": 0.008},
+    "sim": {"timestep": 0.004},
+    "process": {"priority": 0},  # an emulated node would starve the other tests
 }
 # A steady torque on the one driver whose stop is a message.
 FORWARD = {
-    "drivers": {
-        "superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True, "cmd_timeout": 5}
-    },
+    "drivers": {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True}},
     "controllers": {"arm": {"type": "support:Steady"}},
 }
 PATIENCE_S = 120

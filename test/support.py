@@ -139,6 +139,11 @@ class Steady(Flaky):
         return np.full(len(obsv.dof_positions), 0.1)
 
 
+class Shoving(Flaky):
+    def compute_output(self, obsv: FlakyObsv):
+        return 30.0 * np.eye(len(obsv.dof_positions))[0]
+
+
 class Spring(Steady):
     @dataclass
     class Params:

@@ -115,7 +115,7 @@ def test_a_velocity_is_followed_and_ends_when_actions_stop(superdex_rig, profile
 def test_a_velocity_stops_at_the_joints_limit(superdex_rig):
     arm = superdex_rig("fr3", actions=parts("limited", arm={"type": "joint_velocity", "joints": FR3[3:4]}))
     arm.play([[-5]] * 60)
-    assert arm.position["fr3_joint4"] == pytest.approx(-3.0421, abs=0.005)
+    assert arm.position["fr3_joint4"] == pytest.approx(-3.032, abs=0.005)  # where its speed envelope ends
 
 
 def test_an_effort_is_sent_and_is_a_fault_when_actions_stop(superdex_rig):
@@ -164,6 +164,7 @@ def test_mujocos_own_position_actuator_closes_the_loop(superdex_rig, write):
         "description": str(write("arm.xml", model)),
         "gravity": "loop",
         "rates": {"goal": 50, "control": 1000},
+        "delay": 0,
         "drivers": {"servo": {"type": "forward_command_controller", "interface": "position"}},
         "actions": parts(arm={"type": "joint_position", "scale": 0.5, "offset": 0.02, "encoder_bias": 0.01}),
     }
@@ -202,6 +203,11 @@ CSV = "0.5,-1,0\n1e-1,2.25,3\n"
 )
 def test_a_csv_as_people_save_it(write, content):
     assert read_actions(write("a.csv", content), 3).tolist() == [[0.5, -1, 0], [0.1, 2.25, 3]]
+
+
+@pytest.mark.parametrize("header", ["0,1,2\n", "a,b,c\n"])
+def test_only_one_row_is_taken_for_a_header(write, header):
+    assert read_actions(write("a.csv", header + "0,1,2\n" * 2), 3).tolist() == [[0, 1, 2]] * 2
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,10 @@ import re
 import numpy as np
 import pytest
 import yaml
-from support import FR3, MS, make_loop
+from support import FR3, MS, SCRIPTED, Scripted, make_loop
 
 from superdex_ros.checks.live import DriverFacts, check_driver, check_state
 from superdex_ros.checks.offline import OfflineChecks
-from superdex_ros.drivers.parameter_file import read_parameter_file
 from superdex_ros.host import Host
 
 FORWARD = {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True}}
@@ -58,8 +57,8 @@ def test_the_predicted_boundary_is_where_the_simulation_turns_unstable(superdex_
         middle = (low * high) ** 0.5
         low, high = (middle, high) if is_stable(middle) else (low, middle)
     for factor, settles in ((0.9 * low, True), (1.1 * high, False)):
-        sim = {"randomize": {"delay": [delay, delay]}}
-        arm = superdex_rig(profile, controllers=scaled(profile, factor), sim=sim, **common)
+        arm = superdex_rig(profile, controllers=scaled(profile, factor), **common)
+        arm.plant._max_change[:] = np.inf
         arm.plant.model.dof_frictionloss[:] = 0
         arm.plant.data.qvel[:] = 0.002
         arm.advance(3, allow_fault=True)
@@ -78,8 +77,41 @@ def test_an_unstable_config_names_the_joint_and_a_remedy_that_works():
 
 
 def test_the_trajectory_controller_tolerates_a_delay_that_a_forward_one_does_not():
-    assert not failures(offline(delay=0.03).run())
+    """Its own PD acts on the present state, so only what the law has beyond the hold's gains is delayed."""
+    assert not failures(offline(delay=0.02).run())
     assert "a delay of at most" in failures(offline(delay=0.02, drivers=FORWARD).run())
+    weak_hold = {"superdex_arm": {"p": 1, "d": 1}}
+    assert "a delay of at most" in failures(offline(delay=0.02, drivers=weak_hold).run())
+
+
+def test_a_hold_that_would_swing_fails_with_gains_that_pass():
+    stiff = {"superdex_arm": {"p": [600, 600, 600, 600, 250, 150, 50], "d": [30, 30, 30, 30, 10, 10, 5]}}
+    text = failures(offline(drivers=stiff).run())
+    assert re.match("hold: after a hard shove .* keeps swinging", text)
+    assert not failures(offline(**yaml.safe_load(text.partition("It would pass with ")[2])).run())
+
+
+@pytest.mark.parametrize(("level", "passes"), [(0.1, True), (0.8, True), (20, False)])
+def test_friction_compensation_passes_as_far_as_the_friction_pays_for_it(monkeypatch, level, passes):
+    kp, kd = np.array([600, 600, 600, 600, 250, 150, 50]), np.array([30, 30, 30, 30, 10, 10, 5])
+    levels = level * np.array([1, 1, 1, 1, 0.6, 0.4, 0.25])  # an FR3's wrist has less friction
+
+    def law(_, tick):
+        spring = kp * (tick.target_pose - tick.dof_positions) - kd * tick.dof_velocities
+        return spring + levels * np.tanh(tick.dof_velocities / 0.01)
+
+    monkeypatch.setattr(Scripted, "law", law)
+    assert (not failures(offline(controllers=SCRIPTED).run())) == passes
+
+
+def test_gravity_cannot_be_read_behind_the_back_of_its_rule(monkeypatch):
+    monkeypatch.setattr(Scripted, "law", lambda _, tick: tick.gravity_effort)
+    assert "it reads gravity_effort, so gravity could be added twice" in failures(offline(controllers=SCRIPTED).run())
+
+
+def test_a_trajectory_controller_that_cannot_take_efforts_is_refused():
+    (driver,) = Host(make_loop()).drivers
+    assert "4.22.0 or later" in failures(driver.preflight(driver.parameters()))
 
 
 @pytest.mark.parametrize(
@@ -104,15 +136,14 @@ def test_the_trajectory_controller_tolerates_a_delay_that_a_forward_one_does_not
             {"actions": {"interpolation": "hold", "parts": {"arm": {"type": "joint_position"}}}},
             "would send steps",
         ),
+        ("fr3_osc", {"controllers": {"arm": {"params": {"kp_r": 2000}}}}, "stability: .* is unstable"),
+        ("fr3_osc", {"controllers": {"arm": {"params": {"kp_r": 20000}}}}, "stability: .* is unstable"),
         (
             "fr3",
-            {
-                "gravity": "loop",
-                "drivers": {"superdex_arm": {"p": 200}},
-                "controllers": {"g": {"type": "GRAVITY_COMPENSATION", "add": True}},
-            },
-            r"fr3_joint2 sags by up to .* Raise its",
+            {"controllers": {"arm": {"params": {"kp": {"fr3_joint7": 20000}, "saturation": [87] * 4 + [12] * 3}}}},
+            "fr3_joint7 is unstable",
         ),
+        ("fr3", {"controllers": {"arm": {"params": {"saturation": 0}}}}, "saturation of 0 .* with no torque"),
         (
             "fr3",
             {"controllers": {"arm": {"type": "support:Scripted"}}},
@@ -124,12 +155,14 @@ def test_offline_failures(profile, overrides, cause):
     assert re.search(cause, failures(offline(profile, **overrides).run()))
 
 
-def heard(rate, names=FR3, seconds=1.0, position=None, **overrides):
+def heard(rate, names=FR3, seconds=1.0, position=None, late_ms=0, silent_ms=1, **overrides):
     host = Host(make_loop(**overrides))
     values = np.concatenate([host.loop.robot.home if position is None else position, np.zeros(7)])
     for tick in range(round(seconds * rate)):
-        host.receive_state(round(tick * 1e9 / rate), tick + 1, tuple(names), values)
-    return failures(check_state(host.loop, host.state_log, host.assembler.state(), round(seconds * 1e9) + MS))
+        host.receive_state(round(tick * 1e9 / rate), tick + 1, tuple(names), values, late_ms * MS)
+    return failures(
+        check_state(host.loop, host.state_log, host.assembler.state(), round(seconds * 1e9) + silent_ms * MS)
+    )
 
 
 def test_the_state_is_checked():
@@ -140,7 +173,11 @@ def test_the_state_is_checked():
     assert "nothing has arrived on franka/joint_states" in heard(0)
     assert "still being measured" in heard(1000, seconds=0.1)
     assert "and no fr3_joint1. Check 'prefix'" in heard(1000, [f"left_{name}" for name in FR3])
-    assert "outside the limits of fr3_joint4" in heard(1000, position=np.zeros(7))
+    assert "outside the limits of fr3_joint6" in heard(1000, position=np.zeros(7))
+    assert "Check the load" in heard(300)
+    assert "over state.timeout. Read the broadcaster" in heard(1000, late_ms=80)
+    assert "80.0 ms in the future" in heard(1000, late_ms=-80)
+    assert "it has stopped or has gaps" in heard(1000, silent_ms=900)
     assert "'trigger: state' expects 500 Hz" in heard(1000, trigger="state", state={"rate": 500})
 
 
@@ -148,14 +185,13 @@ def test_the_state_is_checked():
     ("profile", "parameters", "facts", "cause"),
     [
         ("fr3", {"joints": FR3[::-1]}, {}, None),
-        ("fr3", {"cmd_timeout": 0.0}, {}, "timeout: disarmed"),
-        ("fr3", {"constraints.goal_time": 0.5}, {}, "timeout: disarmed"),
-        ("fr3", {"loaded.cmd_timeout": 0.0}, {}, "changed from 0.0 after the controller was loaded"),
-        ("fr3", {"cmd_timeout": 5.0}, {}, "cmd_timeout is 5.0, not 0.1"),
+        ("fr3", {"cmd_timeout": 0.1}, {}, "stop plan: cmd_timeout is 0.1, not 0.0"),
+        ("fr3", {"constraints.goal_time": 0.5}, {}, "stop plan: constraints.goal_time"),
+        ("fr3", {"allow_trajectory_replacement": True}, {}, "stop plan: allow_trajectory_replacement"),
         ("fr3", {"joints": FR3[:6]}, {}, "superdex_arm joints"),
         ("fr3", {"command_interfaces": ["position"]}, {}, "superdex_arm interface"),
-        ("fr3", {"interpolation_method": "splines"}, {}, "interpolation_method is splines"),
-        ("fr3", {"gains.fr3_joint3.p": 0.0}, {}, "gains.fr3_joint3.p is 0.0, not 600.0"),
+        ("fr3", {"interpolation_method": "none"}, {}, "interpolation_method is none"),
+        ("fr3", {"gains.fr3_joint3.p": 0.0}, {}, "gains.fr3_joint3.p is 0.0, not 200.0"),
         ("fr3", {"gains.fr3_joint3.ff_velocity_scale": 1.0}, {}, "ff_velocity_scale"),
         ("fr3", {}, {"plugin": "pid_controller/PidController"}, "superdex_arm type"),
         ("fr3", {}, {"state": "inactive"}, "switch_controllers --activate superdex_arm"),
@@ -184,7 +220,7 @@ def test_the_driver_is_checked(profile, parameters, facts, cause):
     healthy = {
         "plugin": driver.plugins[0],
         "state": "active",
-        "parameters": driver.parameters() | parameters,
+        "parameters": driver.defaults() | driver.parameters() | parameters,
         "listeners": 1,
     }
     text = failures(check_driver(driver, DriverFacts(**healthy | facts), "controller_manager", dry_run=False))
@@ -202,6 +238,5 @@ def test_check_writes_the_drivers_parameters_only_when_it_passes(cli, write, tmp
     assert not file.exists()
     assert cli("check", "fr3", "--namespace", "left", "--prefix", "l_", "--parameters", file)[0] == 0
     assert list(yaml.safe_load(file.read_text())) == ["/left/controller_manager", "/left/superdex_arm"]
-    loaded = read_parameter_file([file], "/left", "superdex_arm")
-    assert (loaded["cmd_timeout"], loaded["gains.l_fr3_joint7.p"], loaded["joints"][0]) == (0.1, 50, "l_fr3_joint1")
-    assert not read_parameter_file([file, tmp_path / "elsewhere"], "/right", "superdex_arm")
+    loaded = yaml.safe_load(file.read_text())["/left/superdex_arm"]["ros__parameters"]
+    assert (loaded["cmd_timeout"], loaded["gains.l_fr3_joint7.p"], loaded["joints"][0]) == (0, 30, "l_fr3_joint1")

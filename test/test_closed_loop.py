@@ -121,7 +121,7 @@ def test_with_firmware_gravity_no_torque_is_sent_and_the_arm_stays(superdex_rig)
     assert arm.position == pytest.approx(start, abs=1e-3)
 
 
-def test_where_the_loop_owns_gravity_it_holds_from_the_first_step_and_sags_little_after(superdex_rig):
+def test_where_the_loop_owns_gravity_it_holds_from_the_first_step_and_after_a_stop(superdex_rig):
     arm = superdex_rig(
         "fr3", gravity="loop", controllers=GRAVITY | {"coriolis": {"type": "CORIOLIS_COMPENSATION", "add": True}}
     )
@@ -131,7 +131,7 @@ def test_where_the_loop_owns_gravity_it_holds_from_the_first_step_and_sags_littl
     assert arm.position == pytest.approx(start, abs=1e-3)
     arm.session.stop()
     arm.advance(2)
-    assert 0.01 < abs(arm.position["fr3_joint4"] - start["fr3_joint4"]) < 0.1
+    assert arm.position == pytest.approx(start, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -167,6 +167,7 @@ def test_a_blocked_arm_faults_and_does_not_lunge_when_freed(superdex_rig):
 @pytest.mark.parametrize(("drivers", "stops"), [({}, True), (FORWARD_EFFORT, False)])
 def test_what_each_effort_driver_does_when_the_controller_dies(superdex_rig, drivers, stops):
     arm = superdex_rig("fr3", drivers=drivers)
+    arm.session.sim.reflex.enabled = False
     arm.send_joint_goal(fr3_joint1=2)
     arm.advance(0.3)
     start, effort = arm.tool_pose, arm.plant.effort[0]
@@ -184,16 +185,6 @@ def test_a_stopped_forward_effort_driver_gets_zeros(superdex_rig):
     arm.inject("command_loss", size=1, duration=0.05)  # a single message would not do
     arm.advance(0.1)
     assert not arm.plant.effort.any()
-
-
-@pytest.mark.parametrize("profile", ["ur5e_position", "gen3"])
-def test_a_stopped_position_arm_keeps_its_last_command(superdex_rig, profile):
-    arm = superdex_rig(profile)
-    arm.send_joint_goal({arm.joint_names[0]: 2})
-    arm.advance(0.5)
-    arm.session.stop()
-    arm.advance(1)
-    assert arm.plant.position[0] == pytest.approx(arm.trace.steps["command_position"][-1, 0], abs=0.002)
 
 
 def test_an_arm_on_effort_and_a_hand_on_position(superdex_rig, write):
@@ -225,8 +216,49 @@ def test_a_users_own_controller(superdex_rig):
 
 
 def test_a_pose_goal_stops_short_of_a_joint_limit(superdex_rig):
-    arm = superdex_rig("fr3_osc")
+    arm = superdex_rig("fr3_osc", limits={"lower": {"fr3_joint4": -2.7}})
     arm.send_pose_goal([0.12, 0, 0.3])
     assert "driving fr3_joint4 into its position limit" in arm.run_until_fault()
     arm.advance(1, allow_fault=True)
     assert arm.position["fr3_joint4"] > arm.loop.robot.lower[3]
+
+
+def test_the_simulated_motors_are_the_arms_own_whatever_the_config_limits(superdex_rig):
+    arm = superdex_rig("fr3", limits={"effort": 5})
+    arm.advance(0.01)
+    arm.session.stop()
+    arm.advance(0.5)
+    arm.inject("push", force=[0, 40, 0])
+    arm.advance(2)
+    assert abs(arm.plant.effort).max() > 8
+    assert abs(arm.plant.position - arm.loop.robot.home).max() < 0.15
+
+
+@pytest.mark.parametrize("delay", [0, 0.02])
+def test_the_simulator_applies_the_configs_delay(superdex_rig, delay):
+    arm = superdex_rig("fr3", delay=delay)
+    arm.send_joint_goal(fr3_joint1=1)
+    assert arm.run_until(lambda: abs(arm.plant.effort[0]) > 1e-3) == pytest.approx(delay + 0.002, abs=1e-6)
+
+
+def test_after_a_reset_the_simulator_ignores_commands_for_where_the_arm_was(superdex_rig):
+    arm = superdex_rig("fr3")
+    arm.send_joint_goal(fr3_joint1=1)
+    arm.advance(0.8)
+    sim, (old,) = (
+        arm.session.sim,
+        arm.session.host.outputs.commanding(arm.session.host.latest, arm.session.host.latest.command),
+    )
+    sim.reset(1)
+    sim.distrust_commands()
+    for _ in range(100):
+        sim.deliver(0, old)
+        sim.advance()
+    assert arm.plant.position == pytest.approx(arm.loop.robot.home, abs=1e-6)
+
+
+def test_gravity_is_not_taken_for_straining(superdex_rig):
+    arm = superdex_rig("fr3", gravity="loop", controllers=GRAVITY | {"arm": {"params": {"kp": 40, "kd": 8}}})
+    arm.inject("push", force=[0, 0, -10])
+    arm.advance(2)
+    assert 0.05 < abs(arm.plant.position - arm.loop.robot.home).max() < 0.2

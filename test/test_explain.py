@@ -7,6 +7,7 @@ import pytest
 from support import EXAMPLES
 
 from superdex_ros.errors import InputError
+from superdex_ros.loop.records import Fault
 
 STILL, PLANTED = np.zeros(7), []
 HOLD = {"interpolation": "hold"}
@@ -82,10 +83,30 @@ def a_step_with_no_interpolation(arm):
     arm.play([STILL] * 5 + [np.eye(7)[2]] * 5, allow_fault=True)
 
 
-@planted("timing", "between two commands")
-def a_stall(arm):
-    arm.inject("stalled_controller", start=0.3, duration=0.2)
+@planted("timing", "between two control steps")
+def a_long_stall(arm):
+    arm.inject("stalled_controller", start=0.3, duration=0.3)
     move(arm)
+
+
+@planted("timing", "stalled once, for up to 102 ms")
+def a_stall_that_is_ridden_through(arm):
+    arm.inject("stalled_controller", start=0.3, duration=0.1)
+    move(arm)
+
+
+@planted("robot", "a Franka reflex")
+def a_reflex_that_first_shows_as_a_stale_state(arm):
+    arm.inject("state_loss", size=1, start=0.3)
+    move(arm)
+    arm.loop.stop(arm.session.sim.now_ns, Fault("robot", "a Franka reflex has stopped the arm"))
+
+
+@planted(
+    "saturation", "within their velocity and position limits", "fr3", controllers={"arm": {"type": "support:Shoving"}}
+)
+def a_law_that_would_run_away(arm):
+    arm.advance(0.5, allow_fault=True)
 
 
 @planted("timing", "old when it was used")
@@ -118,7 +139,7 @@ def an_exception(arm):
     arm.advance(1, allow_fault=True)
 
 
-@planted("saturation", "fr3_joint2 was cut to its limit of 4", limits={"effort": {"fr3_joint2": 4}})
+@planted("saturation", "fr3_joint2 was cut to its limit of 2", limits={"effort": {"fr3_joint2": 2}})
 def an_effort_limit_too_low(arm):
     move(arm)
 
@@ -161,7 +182,7 @@ def damping_too_high_for_the_rate(arm):
 )
 def almost_no_damping(arm):
     arm.inject("push", force=[0, 10, 0], duration=0.1)
-    arm.advance(3)
+    arm.advance(3, allow_fault=True)
 
 
 @planted(

@@ -61,9 +61,15 @@ def test_only_some_folders_import(library, allowed):
 
 
 def test_the_loop_names_no_controller_type():
-    text = "".join(path.read_text() for path in (PACKAGE / "loop").glob("*.py"))
-    assert "BASIC_" not in text
-    assert "components.controllers" not in text
+    """Except in the advice that an error gives, which decides nothing."""
+    from superdex_ros.components.controllers import CONTROLLERS
+
+    names = {*CONTROLLERS, *(getattr(kind, "__name__", None) for kind in CONTROLLERS.values())}
+    for path in (PACKAGE / "loop").glob("*.py"):
+        assert not [name for name in imports(path) if "components.controllers" in name], path
+        for node in ast.walk(ast.parse(path.read_text())):
+            for field in ("value", "id", "attr"):
+                assert not (isinstance(word := getattr(node, field, None), str) and word in names), f"{path}: {word}"
 
 
 def test_the_pytest_plugin_imports_nothing_heavy():

@@ -52,7 +52,7 @@ def test_the_reference_obeys_its_limits_under_stepping_goals():
     assert np.array_equal(commands[-1], stepper.loop.goal.position)
 
 
-@pytest.mark.parametrize("distance", [1e-7, 0.003, 0.3333, 2.7437])
+@pytest.mark.parametrize("distance", [1e-7, 0.003, 0.3333, 2.6])
 def test_the_reference_arrives_on_time_with_no_overshoot(distance):
     stepper = Stepper()
     stepper.send(goal(fr3_joint1=distance))
@@ -118,10 +118,10 @@ def test_a_goal_in_another_fixed_frame_is_converted():
 
 def test_efforts_are_limited_in_size_and_rate(monkeypatch):
     monkeypatch.setattr(Scripted, "law", lambda *_: [1e6, -1e6, 1, 0, 0, 0, 50])
-    stepper = Stepper(controllers=SCRIPTED)
+    stepper = Stepper(controllers=SCRIPTED, limits={"effort": {"fr3_joint[12]": 9, "fr3_joint7": 5}})
     efforts = np.array([stepper.step().command.effort for _ in range(60)])
     assert efforts[0].tolist() == [2, -2, 1, 0, 0, 0, 2]
-    assert efforts[-1].tolist() == [87, -87, 1, 0, 0, 0, 12]
+    assert efforts[-1].tolist() == [9, -9, 1, 0, 0, 0, 5]
 
 
 def scribble(_, tick):
@@ -200,26 +200,6 @@ def test_the_workspace_bounds_goals_and_the_arm():
     assert "the tool is at" in stepper.loop.fault.reason
 
 
-def test_after_a_gap_it_stays_silent_for_twice_the_timeout():
-    stepper = Stepper()
-    stepper.step()
-    stepper.now = 50 * MS
-    assert stepper.step().command is None
-    assert stepper.loop.fault.kind == "gap"
-    stepper.loop.clear_fault(stepper.now)
-    stepper.loop.activate(stepper.now)
-    assert next(record for record in iter(stepper.step, None) if record.command).now_ns == 200 * MS
-
-
-def test_a_stall_inside_the_step_withholds_its_command():
-    host = Host(make_loop())
-    host.loop.activate(0)
-    host.receive_state(0, 1, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
-    assert host.confirm(1 * MS, host.control_step(0))[0] is not None
-    assert host.confirm(1000 * MS, host.control_step(2 * MS)) == [None]
-    assert host.loop.fault.kind == "gap"
-
-
 def test_activation_is_bumpless_and_drops_old_goals():
     stepper = Stepper()
     stepper.send(goal(fr3_joint1=1))
@@ -263,8 +243,8 @@ def test_joints_are_matched_by_name_in_any_order():
             host.receive_state(
                 step * MS, step + 1, tuple(names[order]), state_values(names, position[order], velocity[order])
             )
-            (setpoint,) = host.control_step(step * MS)
-        commands.append(np.array(setpoint))
+            (message,) = host.control_step(step * MS)
+        commands.append(message.points)
     assert np.array_equal(*commands)
 
 
@@ -274,9 +254,9 @@ def test_each_joint_goes_stale_by_itself(write):
     host.receive_state(0, 1, ("finger", "other_finger"), np.array([0.01, np.nan, 0, np.nan]))
     for step in range(300):
         host.receive_state(step * MS, step + 1, tuple(FR3), np.concatenate([host.loop.robot.home[:7], np.zeros(7)]))
-        if not any(host.control_step(step * MS)):
-            break
-    assert host.loop.fault.reason.startswith("the state of finger is 201 ms old")
+        host.control_step(step * MS)
+    assert host.latest.now_ns == 200 * MS
+    assert host.loop.fault.reason.startswith("the state of finger is 207 ms old")
     assert host.latest.position[7:].tolist() == [0.01, 0.01]
 
 
@@ -288,7 +268,7 @@ def test_stamps_that_repeat_or_jump_back(stamps, fault):
     """A simulator's reset stops the loop. A robot's wall clock being set back does not."""
     host = Host(make_loop())
     host.loop.activate(0)
-    for step in range(100):
+    for step in range(250):
         stamp = stamps[step > 0] + step * (stamps[0] != stamps[1])
         host.receive_state(step * MS, stamp, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
         host.control_step(step * MS)
@@ -310,15 +290,15 @@ def test_a_dry_run_computes_and_sends_nothing():
     for step in range(500):
         host.receive_state(2 * step * MS, step + 1, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
         assert host.lockstep(2 * step * MS) == [None]
-    assert host.latest.command.effort[0] == 87
+    assert host.latest.command.effort[0] > 30
     assert host.loop.fault is None
 
 
 def test_a_stale_wrench_is_a_fault():
     loop = make_loop(sensors={"wrist": {"type": "WRIST_WRENCH", "link": "fr3_link8", "topic": "wrench"}})
     loop.activate(0)
-    loop.step(60 * MS, State(State.of(loop.robot.home, np.zeros(7), 0).motion, 0, 7, np.zeros((1, 6))))
-    assert "state of wrist is 60 ms old" in loop.fault.reason
+    loop.step(260 * MS, State(State.of(loop.robot.home, np.zeros(7), 0).motion, 0, 7, np.zeros((1, 6))))
+    assert "state of wrist is 260 ms old" in loop.fault.reason
 
 
 def test_a_tool_that_starts_outside_the_workspace_may_only_come_back():
@@ -349,3 +329,14 @@ def test_a_components_exception_names_its_line():
     stepper.follow(260)
     line = int(re.search(r"luck \(support\.py:(\d+)\)$", stepper.loop.fault.reason)[1])
     assert "raise ValueError" in (ROOT / "test/support.py").read_text().splitlines()[line - 1]
+
+
+def test_a_joint_that_moves_the_tool_must_be_reported_even_if_it_is_not_driven():
+    drivers = {"superdex_arm": {"joints": FR3[1:], "p": 100, "d": 10}}
+    host = Host(
+        make_loop(drivers=drivers, controllers={"arm": {"params": {"kp": 100, "kd": 10}}}, home=None, armature=0.1)
+    )
+    host.loop.activate(0)
+    host.receive_state(0, 1, tuple(FR3[1:]), np.concatenate([host.loop.robot.home[1:], np.zeros(6)]))
+    assert host.control_step(0) == [None]
+    assert host.loop.fault.reason == "no state has arrived for fr3_joint1"

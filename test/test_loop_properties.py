@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from support import SCRIPTED, Scripted, Stepper, make_loop
+from support import SCRIPTED, Scripted, make_loop
 
 from superdex_ros.errors import InputError
 from superdex_ros.host import Host
 from superdex_ros.loop import Action, JointGoal, PoseGoal
+from superdex_ros.loop.trajectory import EFFORT, POSITION
 
 NASTY = [math.nan, math.inf, -math.inf, 1e308, -1e308, 1e5, 5e-324, 0.0]
 CONFIGS = {
@@ -75,86 +76,51 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
     host = Host(make_loop(profile, **overrides))
     loop, robot, size, dt = host.loop, host.loop.robot, host.loop.robot.size, 0.002
     position, now, commands, faults, history = robot.home.copy(), 0, 0, set(), []
+    gain = next(iter(loop.assembly.gains().get("arm", ())), None)
+    commanded = 0
     loop.activate(0)
     for step in range(6000):
-        now += int(random.choice([2e6, 3e6, 8e7], p=[0.949, 0.05, 0.001]))
+        now += int(random.choice([2e6, 3e6, 8e7, 3e8], p=[0.948, 0.05, 0.001, 0.001]))
         values = np.concatenate([position + random.normal(0, 1e-4, size), random.normal(0, 0.1, size)])
         host.receive_state(now, now, tuple(robot.joint_names), spoilt(random, values, 0.002))
         if random.random() < 0.05:
             loop.submit(now, an_input(random, loop))
-        if random.random() < 0.002:
-            with pytest.raises(InputError):
-                loop.set_params(now, {"arm": {"kp": random.choice([-1, math.nan])}})
+        if gain and random.random() < 0.002:
+            loop.set_params(now, {"arm": {gain: random.uniform(0, 1000)}})
+            with pytest.raises(InputError, match=f"gains.arm.{gain}"):
+                loop.set_params(now, {"arm": {gain: random.choice([-1, math.nan])}})
         if step % 10 == 0:
             host.goal_step(now)
-        (setpoint,) = host.control_step(now)
+        (message,) = host.control_step(now)
+        if message is not None:  # a stop too
+            assert message.points.shape[1:] == (3, size)
+            assert np.isfinite(message.points).all()
+            assert (abs(message.points[:, EFFORT]) <= robot.effort_limit).all()
+            assert (np.diff(message.times_ns) > 0).all()
         if loop.fault:
-            assert setpoint is None
             faults.add(loop.fault.kind)
             loop.clear_fault(now)
             loop.activate(now)
-            now, history = now + 200_000_000, []
+            now, history = now + 10**9, []
             continue
-        commands += 1
-        assert all(values is None or (values.shape == (size,) and np.isfinite(values).all()) for values in setpoint)
-        assert (setpoint.position >= robot.lower - 0.02).all()
-        assert (setpoint.position <= robot.upper + 0.02).all()
-        if setpoint.effort is None:
-            history.append(setpoint.position)
+        if loop.stalls.commanded_ns != now:  # the state is stale
+            continue
+        if now - commanded > 6e6:  # it takes over from the driver's stop plan, wherever that has got to
+            history = []
+        commands, commanded, (sent_position, _, effort) = commands + 1, now, message.points[0]
+        assert (sent_position >= robot.lower - 0.02).all()
+        assert (sent_position <= robot.upper + 0.02).all()
+        if len(robot.on_position):
+            history.append(sent_position)
             assert np.abs(np.diff(history[-2:], axis=0)).max(initial=0) <= 1.0 * dt + 1e-12
             assert np.abs(np.diff(history[-3:], 2, axis=0)).max(initial=0) <= 3.0 * dt**2 + 1e-12
-            assert (setpoint.position >= np.minimum(robot.lower, history[0]) - 1e-5).all()
-            assert (setpoint.position <= np.maximum(robot.upper, history[0]) + 1e-5).all()
-            position = setpoint.position
+            assert (message.points[:, POSITION] >= np.minimum(robot.lower, history[0]) - 1e-5).all()
+            assert (message.points[:, POSITION] <= np.maximum(robot.upper, history[0]) + 1e-5).all()
+            position = sent_position
         else:
-            assert (abs(setpoint.effort) <= robot.effort_limit).all()
-            assert (abs(setpoint.effort - (history[-1] if history else 0)) <= robot.effort_rate * dt + 1e-9).all()
-            history.append(setpoint.effort)
+            history.append(effort)
+            assert (abs(np.diff(history[-2:], axis=0)) <= robot.effort_rate * dt + 1e-9).all()
             position = np.clip(loop.reference.position, robot.lower, robot.upper)
     assert commands > 5000
     assert {"gap", "state"} <= faults
     assert loop.refusals > 20
-
-
-@pytest.mark.parametrize("interpolation", ["limited", "linear", "hold"])
-@pytest.mark.parametrize(
-    ("profile", "part"),
-    [
-        ("fr3", {"type": "relative_joint_position", "anchor": "live"}),
-        ("fr3", {"type": "delta_pose"}),
-        ("fr3_osc", {"type": "delta_pose"}),
-        ("gen3", {"type": "joint_velocity"}),
-    ],
-)
-def test_looking_ahead_changes_no_command(profile, part, interpolation):
-    actions = {"interpolation": interpolation, "parts": {"arm": part | {"scale": 0.01}}}
-    plain, early = (Stepper(profile, actions=actions) for _ in range(2))
-    loop, random = plain.loop, np.random.default_rng(0)
-    pose = loop.goal.pose
-    inputs = {
-        0: JointGoal(tuple(loop.robot.driven_names), tuple(loop.robot.home + 0.05)),
-        40: PoseGoal(tuple(pose.translation + 0.02), pose.q),
-        80: JointGoal(tuple(loop.robot.driven_names), tuple(loop.robot.home)),
-        **{step: Action(tuple(random.normal(size=loop.layout.width))) for step in (120, 125, 150)},  # the last expires
-    }
-    for step in range(300):
-        noise = random.normal(0, 1e-4, loop.robot.size)
-        for stepper in (plain, early):
-            if step in inputs:
-                assert not stepper.send(inputs[step]).refusal
-            if step == 250:
-                stepper.loop.restart(stepper.now)
-            stepper.position = stepper.position + noise
-        early.loop.look_ahead()
-        expected, got = plain.step(follow=True), early.step(follow=True)
-        assert expected.command, loop.fault
-        np.testing.assert_array_equal(got.command, expected.command)
-        early.loop.look_ahead()
-
-
-def test_looking_ahead_takes_the_reference_out_of_the_step(monkeypatch):
-    stepper = Stepper()
-    stepper.send(JointGoal(("fr3_joint1",), (0.5,)))
-    stepper.loop.look_ahead()
-    monkeypatch.setattr(type(stepper.loop.reference), "advance", None)
-    assert stepper.step().reference_position[0] > 0

@@ -43,9 +43,9 @@ def test_the_view_of_a_running_controller():
     ("state", "fault", "age", "level", "enabled"),
     [
         ("active", "", 0, "ok", {"stop", "deactivate", "save_trace"}),
-        ("active", "stale", 0, "error", {"stop", "deactivate", "save_trace", "reset_fault"}),
+        ("active", "stale", 0, "error", {"stop", "deactivate", "save_trace", "reset_fault", "recover"}),
         ("inactive", "", 0, "warn", {"stop", "activate", "save_trace"}),
-        ("inactive", "stopped", 0, "error", {"stop", "save_trace", "reset_fault"}),
+        ("inactive", "stopped", 0, "error", {"stop", "save_trace", "reset_fault", "recover"}),
         ("unconfigured", "", 0, "warn", set()),
         ("active", "", 5, "stale", {"stop"}),
     ],
@@ -74,7 +74,7 @@ def test_the_widget_shows_text_as_text_and_passes_on_clicks():
     assert widget.headline.grab().toImage().pixelColor(2, 2).name() == "#b71c1c"
     for button in widget.buttons.values():
         button.click()
-    assert clicks == ["stop", "deactivate", "reset_fault", "save_trace"]
+    assert clicks == ["stop", "deactivate", "reset_fault", "recover", "save_trace"]
     widget.nodes.textActivated.emit("right/controller")
     widget.refresh()
     assert widget.headline.text() == "Active"

@@ -114,6 +114,10 @@ WRONG = {"joint_stiffness": ",".join(["1.000"] * 7), "joint_damping": ",".join([
 @pytest.mark.parametrize(
     ("metadata", "cause"),
     [
+        (
+            {"observation_terms_history_length": "3", "observation_terms_flatten_history_dim": "0.000"},
+            "keeps its history as a dimension",
+        ),
         (WRONG, "stiffness 1 and damping 0 for fr3_joint1 are what mjlab wrongly exports"),
         ({"joint_stiffness": ",".join(["5.000"] * 7)}, "wrongly exports"),
         ({"joint_names": ",".join([*FR3, "finger"])}, "policy.joints: which 7 of"),

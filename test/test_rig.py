@@ -55,6 +55,7 @@ def test_measures_match_a_second_order_step(superdex_rig, write):
         "description": str(write("wheel.xml", wheel)),
         "gravity": "firmware",
         "rates": {"control": 1000},
+        "delay": 0,
         "limits": {"effort": 50, "effort_rate": 5000},
         "drivers": {"motor": {"p": 1, "d": 1}},
         "controllers": {"pd": {"type": "BASIC_JSC_PD", "params": {"kp": 100, "kd": 4}}},

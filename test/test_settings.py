@@ -65,7 +65,7 @@ def test_one_joint_by_name_overrides_the_parents_list():
         ("delay: 0,003", r"expected a number, not '0,003'. Write numbers bare, with a decimal point"),
         ("rates: {goal: 600}", r"rates.goal: 600 Hz must be at most the control rate"),
         ("rates: {control: true}", r"expected a number, not True"),
-        ("rates: {goal: 5, control: 10}", r"cmd_timeout: 0.1 s is under four periods"),
+        ("drivers: {superdex_arm: {cmd_timeout: soon}}", r"cmd_timeout: .*number"),
         ("gravity: fimware", r"Did you mean 'firmware'"),
         ("trigger: state", r"must equal state.rate"),
         ("home: 0", r"home: 0 rad is outside the limits of fr3_joint4"),
@@ -136,3 +136,23 @@ def test_keys_typed_beside_a_robosuite_file_override_it(write):
     write("osc.json", '{"type": "OSC_POSE", "kp": 150}')
     settings = load_settings(write("c.yaml", "extends: fr3\nrobosuite: osc.json\nactions: {interpolation: limited}"))
     assert (settings.controllers["arm"].type, settings.actions.interpolation) == ("OSC_POSE", "limited")
+
+
+def test_reordering_a_drivers_joints_moves_no_inherited_value_to_another_joint():
+    for profile, driver in (("ur5e_position", "forward_position_controller"), ("ur5e", "superdex_arm")):
+        usual = build(load_settings(profile))
+        names = sorted(usual.robot.joint_names)
+        reordered = build(load_settings(profile, {"drivers": {driver: {"joints": names}}}))
+        assert reordered.robot.home.tolist() == usual.robot.home.tolist()
+    (driver,), kp = Host(reordered).drivers, reordered.assembly.gains()["arm"]["kp"]
+    assert dict(zip(driver.joints, driver.p, strict=True))["elbow_joint"] == 85
+    assert (
+        dict(zip(reordered.robot.names(reordered.assembly.controllers[0].joints), kp, strict=True))["elbow_joint"]
+        == 600
+    )
+
+
+def test_the_keys_of_format_1_that_have_gone_are_migrated(write):
+    stored = "extends: fr3\ndrivers: {superdex_arm: {cmd_timeout: %s}}\nlimits: {sag: 0.3}"
+    assert load_settings(write("a.yaml", stored % 0.1)) == load_settings(write("plain.yaml", "extends: fr3"))
+    assert load_settings(write("b.yaml", stored % 5)).limits.stall_time == 2.5

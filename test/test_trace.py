@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 import threading
 
@@ -7,8 +8,9 @@ import pytest
 from support import DATA, EXAMPLES, FR3, Stepper, fr3_with_hand
 
 from superdex_ros.errors import InputError
-from superdex_ros.loop import JointGoal
+from superdex_ros.loop import Action, JointGoal
 from superdex_ros.trace import load_trace
+from superdex_ros.trace.format import STEP, message_definition
 from superdex_ros.trace.recorder import FlightRecorder, Recording
 from superdex_ros.trace.replay import replay_trace
 from superdex_ros.trace.writer import TraceWriter
@@ -145,7 +147,7 @@ def test_the_flight_recorder_keeps_ten_seconds_and_replay_refuses_it_once_wrappe
     stepper = Stepper()
     recorder = FlightRecorder(stepper.loop)
     stepper.follow(9000)
-    path = recorder.save("test")
+    path = recorder.save("test").path
     recorder.wait()
     trace = load_trace(path)
     assert (len(trace.steps), trace.steps["time_ns"][-1]) == (5001, 8999 * stepper.period)
@@ -207,4 +209,41 @@ def test_a_stored_trace_still_opens_whole_and_replays():
     trace = load_trace(DATA / "stored/trace_1.mcap")
     assert (len(trace.steps), len(trace.goals), len(trace.arrivals), trace.is_complete) == (50, 4, 4, True)
     result = replay_trace(trace)
-    np.testing.assert_allclose(result.replayed, result.recorded, atol=1e-9)  # another machine may round differently
+    # Its gains change before step 25. It was recorded with a jump there, where this loop fades the new gains in.
+    np.testing.assert_allclose(result.replayed[:25], result.recorded[:25], atol=1e-9)  # machines may round differently
+    assert np.isfinite(result.replayed).all()
+
+
+def test_a_save_that_fails_says_so_and_leaves_no_empty_file(monkeypatch, ros_home, cli, write):
+    def on_a_full_disk(self, *arguments):
+        make(self, *arguments)
+        os.truncate(self.path, 0)
+        with open("/dev/full", "wb") as full:
+            os.dup2(full.fileno(), self._file.fileno())
+
+    make = TraceWriter.__init__
+    monkeypatch.setattr(TraceWriter, "__init__", on_a_full_disk)
+    status, output, errors = cli(
+        "run", write("a.yaml", "extends: fr3\nsim: {faults: [{kind: nan_position, start: 0.1}]}")
+    )
+    assert (status, "superdex-ros explain" in output) == (1, False)
+    assert "could not save the flight recorder: [Errno 28] No space left" in errors
+    assert not list(ros_home.rglob("*.mcap"))
+
+
+def test_a_refused_input_is_not_kept_whole():
+    stepper = Stepper("fr3_joint_actions")
+    for sent in (Action((0.0,) * 307_200), JointGoal(("x" * 10**6,), (0.0,))):
+        record = stepper.send(sent)
+        assert record.sent is None
+        assert 0 < len(record.refusal) < 1100
+
+
+def test_field_names_are_ones_that_ros_allows(superdex_rig):
+    gravity = {"type": "CORIOLIS_COMPENSATION", "add": True}
+    arm = superdex_rig("fr3", controllers={"My__Arm_": gravity, "my_arm": gravity})
+    arm.advance(0.01)
+    assert arm.trace.has("output_My__Arm_")
+    names = [line.split()[1] for line in message_definition(STEP, arm.trace.header).splitlines()]
+    assert all(re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) for name in names)
+    assert {"output_my_arm", "output_my_arm_2"} <= set(names)

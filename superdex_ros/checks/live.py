@@ -1,20 +1,21 @@
 """The checks on a running robot, from what a node has seen of it."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median, median_high
 from typing import Any
 
 from superdex_ros.drivers.base import Driver, Finding
-from superdex_ros.drivers.trajectory import TrajectoryDriver
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.loop.records import Fault
 from superdex_ros.loop.state import NEVER, State, source_timeouts_ns
 from superdex_ros.model.robot import Robot
 
 MIN_RATE_SHARE = 0.8  # of the control rate, on an effort joint
-_SAMPLES = 1000
+_SAMPLES, _RECENT = 1000, 25  # messages
+_MERGED_BELOW = 0.4  # of the rate that is needed. joint_state_publisher merges at 10 to 30 Hz
 
 
 @dataclass
@@ -51,12 +52,12 @@ class StateLog:
 
 
 def listening_time_ns(robot: Robot) -> int:
-    """Long enough to measure a rate, and for a driver to have timed out on whoever commanded it before us."""
-    return round(max(0.5, *(2 * driver.cmd_timeout for driver in robot.settings.drivers.values())) * 1e9)
+    """Long enough to measure the state's rate."""
+    return round(max(0.5, 10 / robot.settings.state_rate) * 1e9)
 
 
-def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int, epoch_ns: int = 0) -> list[Finding]:
-    """`epoch_ns` turns our clock into wall time."""
+def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> list[Finding]:
+    """Judge the state messages that have come so far."""
     robot = loop.robot
     topic = robot.settings.state.topic
     if log.first_ns is None:
@@ -71,7 +72,10 @@ def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int, epo
     if now_ns - log.first_ns < listening_time_ns(robot):
         return [*findings, Finding("state rate", False, "still being measured. Try again in a moment")]
     findings += [_check_rate(robot, log, name, now_ns) for name in robot.driver_joints]
-    findings += _check_lag(robot, log, epoch_ns)
+    if lag := _check_lag(robot, log):
+        findings.append(lag)
+        if not lag.passed:
+            return findings
     try:
         loop.check_start(now_ns, state)
     except Fault as fault:
@@ -80,24 +84,31 @@ def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int, epo
     return [*findings, Finding("state", True, f"{(now_ns - state.received_ns) / 1e6:.1f} ms old, within the limits")]
 
 
-def _check_lag(robot: Robot, log: StateLog, epoch_ns: int) -> list[Finding]:
-    """The loop times a state from its arrival, so a delay before that can only be seen here, by the stamps."""
+def _check_lag(robot: Robot, log: StateLog) -> Finding | None:
+    """A state's age counts from its stamp, so the two machines' clocks have to agree."""
     if not log.lags_ns:
-        return []
-    lag_ms, limit_ms = (median(log.lags_ns) + epoch_ns) / 1e6, min(source_timeouts_ns(robot)) / 1e6
+        return None
+    lag_ms, limit_ms = median(list(log.lags_ns)[-_RECENT:]) / 1e6, min(source_timeouts_ns(robot)) / 1e6
     text = f"{lag_ms:.1f} ms from its stamp to its arrival"
     if lag_ms > limit_ms:
         remedy = "Read the broadcaster directly, on a wired link; between two machines, synchronise their clocks"
-        return [Finding("state age", False, f"{text}, over state.timeout. {remedy}")]
-    return [Finding("state age", True, f"{text}; 'delay' allows {robot.settings.delay * 1e3:g} ms for the round trip")]
+        return Finding("state age", False, f"{text}, over state.timeout. {remedy}")
+    if lag_ms < -limit_ms:
+        problem = f"its stamps are {-lag_ms:.1f} ms in the future, which would hide a late state"
+        return Finding("state age", False, f"{problem}. Synchronise the two machines' clocks")
+    return Finding("state age", True, f"{text}; 'delay' allows {robot.settings.delay * 1e3:g} ms for the round trip")
 
 
 def check_turns(robot: Robot, driver: Driver, facts: DriverFacts) -> list[Finding]:
-    """At its timeout JTC commands the reported angle, which may be a whole turn from our last command."""
-    holds_by_position = isinstance(driver, TrajectoryDriver) and not driver.on_effort
+    """The manager's limiter starts from the reported angle, which may be a whole turn from our command."""
+    holds_by_position = driver.settings.plays_trajectories and not driver.on_effort
     if holds_by_position and facts.manager_limits_commands and set(robot.names(robot.continuous)) & set(driver.joints):
-        problem = "after a stop the manager's limiter could take a continuous joint the long way round"
-        return [Finding(f"{driver.name} turns", False, f"{problem}. Start it with enforce_command_limits: false")]
+        problem = "the manager's limiter could take a continuous joint the long way round"
+        remedy = (
+            "Copy the driver's controllers YAML, add 'enforce_command_limits: false' to the manager's parameters, "
+            "and give the copy to the driver's launch file as controllers_file:="
+        )
+        return [Finding(f"{driver.name} turns", False, f"{problem}. {remedy}")]
     return []
 
 
@@ -108,18 +119,36 @@ def _check_rate(robot: Robot, log: StateLog, driver: str, now_ns: int) -> Findin
     timeout_ns = source_timeouts_ns(robot)[robot.indices(robot.driver_joints[driver])[0]]
     paced = settings.drivers[driver].interface == "effort" or settings.trigger == "state"
     needed = MIN_RATE_SHARE * settings.rates.control if paced else 2e9 / timeout_ns
-    if min(rate, 2 * log.rate(driver, now_ns)) < needed:
-        return Finding(
-            subject,
-            False,
-            f"{log.rate(driver, now_ns):.0f} Hz on {settings.state.topic}, where {needed:.0f} Hz is needed. A merged "
-            "topic is slow, and looks fresh even when the robot is dead: set state.topic to the broadcaster's own "
-            "(franka/joint_states on a Franka)",
+    measured = f"{log.rate(driver, now_ns):.0f} Hz on {settings.state.topic}, where {needed:.0f} Hz is needed"
+    if rate < needed:
+        remedy = (
+            "A merged topic is slow, and looks fresh even when the robot is dead: set state.topic to the "
+            "broadcaster's own (franka/joint_states on a Franka)"
         )
+        if rate > _MERGED_BELOW * needed:
+            remedy = "Check the load on both machines, and the controller manager's update_rate"
+        return Finding(subject, False, f"{measured}. {remedy}")
+    if 2 * log.rate(driver, now_ns) < needed:
+        remedy = "Check that the driver and its broadcaster are active, and that neither machine is overloaded"
+        return Finding(subject, False, f"it has stopped or has gaps: {measured}. {remedy}")
     if settings.trigger == "state" and log.rate(driver, now_ns) > 1.2 * settings.rates.control:
         problem = f"{rate:.0f} Hz, but 'trigger: state' expects {settings.rates.control:g} Hz"
         return Finding(subject, False, f"{problem}. Set rates.control and state.rate to it")
     return Finding(subject, True, f"{log.rate(driver, now_ns):.0f} Hz on {settings.state.topic}")
+
+
+def fault_from(findings: Sequence[Finding], loop: ControlLoop) -> Fault | None:
+    """The fault to latch for what is known of the drivers. A fresh state does not prove that commands are obeyed."""
+    failed = next((finding for finding in findings if not finding.passed), None)
+    if failed is None:
+        return None
+    if loop.phase != "idle":
+        return Fault("robot", failed.text) if failed.subject == "robot" else Fault("driver", failed.summary)
+    if failed.subject != "robot" or loop.fault is None or loop.fault.kind == "robot":
+        return None
+    if loop.fault.kind in ("stale", "driver"):  # only effects of the arm's stop, which were noticed sooner
+        return Fault("robot", failed.text)
+    return Fault("robot", f"{failed.text}. Before that: {loop.fault.reason}")
 
 
 def check_driver(driver: Driver, facts: DriverFacts, manager: str, *, dry_run: bool) -> list[Finding]:

@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 
 from superdex_ros.arrays import Array
+from superdex_ros.checks.hold import HoldTrial
 from superdex_ros.checks.stability import POSES, Stability
 from superdex_ros.drivers.base import Driver, Finding
-from superdex_ros.drivers.trajectory import TrajectoryDriver
 from superdex_ros.loop.assembly import Assembly
 from superdex_ros.loop.records import Fault
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import Robot
-
-_GRAVITY_POSES = 200
 
 
 class OfflineChecks:
@@ -35,14 +33,14 @@ class OfflineChecks:
         config = Finding("config", True, f"{summary}; {rates}" + "; a dry run, which sends nothing" * settings.dry_run)
         findings = [config, self._interfaces(), self._model(), self._gravity()]
         if findings[2].passed or not len(robot.on_effort):
-            findings.append(self._judge(self._poses, advise=True))
+            findings += [HoldTrial(robot, self._drivers).judge(), self._judge(self._poses, advise=True)]
         return findings
 
     def set_params(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         self._assembly.set_params(changes)
 
     def try_params(self, changes: Mapping[str, Mapping[str, Any]], poses: Sequence[Array] = ()) -> Finding:
-        """Judge other gains, by default at the usual poses. With no advice it fits between two commands."""
+        """Judge other gains, by default at the usual poses. The gains in force stay as they are."""
         gains = self._assembly.gains()
         self._assembly.set_params(changes)
         try:
@@ -84,21 +82,6 @@ class OfflineChecks:
         return Finding("model", True, f"{robot.prefab.name}, {robot.size} DOFs, {mass:.1f} kg")
 
     def _gravity(self) -> Finding:
-        robot = self._robot
-        if robot.settings.gravity == "firmware" or not len(robot.on_effort):
+        if self._robot.settings.gravity == "firmware" or not len(self._robot.on_effort):
             return Finding("gravity", True, "the arm holds itself up, and no controller adds gravity")
-        kinematics, worst = Kinematics(robot.prefab), np.zeros(robot.size)
-        for pose in robot.sample_poses(_GRAVITY_POSES):
-            kinematics.set_state(pose)
-            worst = np.maximum(worst, abs(kinematics.gravity()))
-        sags = [
-            (worst[joint] / p, joint, driver.key)
-            for driver in self._drivers
-            if isinstance(driver, TrajectoryDriver) and driver.on_effort
-            for joint, p in zip(robot.indices(driver.joints), driver.p, strict=True)
-        ]
-        (sag, joint, key), limit = max(sags), robot.settings.limits.sag
-        text = f"this loop owns it; after a stop {robot.joint_names[joint]} sags by up to {sag:.3f} {robot.unit(joint)}"
-        if sag > limit:
-            return Finding("gravity", False, f"{text}. Raise its {key}.p to {worst[joint] / limit * 1.01:.0f} or more")
-        return Finding("gravity", True, text)
+        return Finding("gravity", True, "this loop owns it, and every stop plan keeps it on")

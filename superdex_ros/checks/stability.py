@@ -1,8 +1,10 @@
 """Whether the gains are stable at this rate and delay.
 
-The controllers are linearised by trying them near a pose, so users' own are covered. They are reset
-before each try, so an integrator or a filter counts only by its immediate response. Dry friction is
-left out: it can hide a small oscillation, and does not stop a large one.
+The controllers are linearised by trying them near a pose, so users' own are covered. A clamp hides
+a law's slope from a large try and a deadband from a small one, so several sizes are tried and all must
+be stable. The controllers are reset before each try, so an integrator or a filter counts only by its
+immediate response. Dry friction can hide a small oscillation and does not stop a large one, so it counts
+only against a law's own friction compensation.
 """
 
 import math
@@ -13,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from superdex_ros.arrays import Array
+from superdex_ros.background import give_way
 from superdex_ros.drivers.base import Driver, Finding
 from superdex_ros.drivers.trajectory import TrajectoryDriver
 from superdex_ros.loop.assembly import Assembly
@@ -21,7 +24,8 @@ from superdex_ros.model.robot import Robot
 POSES = 5
 # 1/s. Modes that nothing holds, such as a free elbow, come out at zero plus the linearisation's error.
 MAX_GROWTH = 0.5
-_NUDGE = (0.02, 0.002)  # rad or m, and per second: past the usual deadbands, short of the usual clamps
+_NUDGES = ((0.02, 0.2), (0.007, 0.02), (0.002, 0.005), (0.0001, 0.002))  # rad and rad/s, or a tenth of that in m
+_FAST = 1.0  # rad/s, at which friction compensation has long saturated
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Stability:
             if isinstance(driver, TrajectoryDriver) and driver.on_effort:
                 hold[:, robot.indices(driver.joints)] = driver.p, driver.d
         self._hold = np.hstack([np.diag(gains[self._joints]) for gains in hold])
+        self._friction = np.array([robot.joints[joint].friction for joint in self._joints])
         self._viscous = np.diag([robot.joints[joint].damping for joint in self._joints])
 
     def judge(self, poses: Sequence[Array], *, advise: bool = True) -> Finding:
@@ -52,7 +57,9 @@ class Stability:
         conditions = f"at {settings.rates.control:g} Hz with {settings.delay * 1e3:g} ms of delay"
         if not len(self._joints):
             return Finding("stability", True, "the arm's own servo closes every loop")
-        models = [self._linearise(pose) for pose in poses]
+        models = [model for pose in poses for model in self._linearise(pose)]
+        if switched_off := self._switched_off(models):
+            return Finding("stability", False, f"{switched_off}. Give the most effort there, or -1 for no limit")
         if joint := self._unstable_joint(models, None, 0.0):
             return Finding("stability", False, f"the driver's own p and d are unstable on {joint}. Lower its d")
         if not (joint := self._unstable_joint(models, settings.delay, 1.0)):
@@ -70,23 +77,57 @@ class Stability:
             remedies.append(f"a delay of at most {math.floor(share * delay * 1e4) / 10:g} ms")
         return remedies
 
-    def _linearise(self, pose: Array) -> _Linear:
-        assembly, joints, size = self._assembly, self._joints, self._robot.size
-        nudges = np.diag(self._robot.by_kind(_NUDGE))[joints]
+    def _switched_off(self, models: list[_Linear]) -> str:
+        """A joint that `saturation: 0` has left with no torque from any controller, in words."""
+        responses = sum(abs(model.stiffness).sum(axis=1) + abs(model.damping).sum(axis=1) for model in models)
+        limp = self._joints[np.asarray(responses) < 1e-6]
+        for controller in self._assembly.controllers:
+            saturation = np.atleast_1d(controller.gains().get("saturation", -1.0))
+            if len(saturation) in (1, len(controller.joints)):
+                without_torque = controller.joints[np.broadcast_to(saturation == 0, len(controller.joints))]
+                if names := self._robot.names(np.intersect1d(without_torque, limp)):
+                    return f"a saturation of 0 in {controller.key} leaves {', '.join(names)} with no torque"
+        return ""
 
-        def net_effort(position: Array, velocity: Array) -> Array:
-            effort = assembly.try_at(position, velocity)
-            return (effort - assembly.tick.gravity_effort if self._robot.settings.gravity == "loop" else effort)[joints]
+    def _linearise(self, pose: Array) -> list[_Linear]:
+        """A model for each size of nudge that shows another slope."""
+        joints = self._joints
+        self._assembly.hold_at(pose)
+        mass = self._assembly.tick.mass_matrix[np.ix_(joints, joints)]
+        sizes = self._robot.by_kind((1.0, 0.1))[joints]
+        damping_at_speed = np.maximum(self._slopes(pose, 0 * sizes, _FAST * sizes).diagonal(), 0.0)
+        models: list[_Linear] = []
+        for distance, speed in _NUDGES:
+            stiffness = self._slopes(pose, distance * sizes, 0 * sizes)
+            damping = self._slopes(pose, 0 * sizes, speed * sizes)
+            # Damping that is missing only at low speed is friction compensation. The joint's friction pays for it.
+            damping += np.diag(np.clip(damping_at_speed - damping.diagonal(), 0.0, self._friction / (speed * sizes)))
+            if not any(_alike(stiffness, other.stiffness) and _alike(damping, other.damping) for other in models):
+                models.append(_Linear(mass, stiffness, damping))
+        return models
 
-        assembly.hold_at(pose)
-        mass, rest = assembly.tick.mass_matrix[np.ix_(joints, joints)], np.zeros(size)
-        stiffness = [(net_effort(pose - one, rest) - net_effort(pose + one, rest)) / (2 * one.max()) for one in nudges]
-        damping = [(net_effort(pose, -one) - net_effort(pose, one)) / (2 * one.max()) for one in nudges]
-        return _Linear(mass, np.transpose(stiffness), np.transpose(damping))
+    def _slopes(self, pose: Array, distances: Array, speeds: Array) -> Array:
+        """The restoring efforts for a unit of each joint's nudge, a column each. Give distances or speeds."""
+        columns = []
+        for joint, distance, speed in zip(self._joints, distances, speeds, strict=True):
+            give_way()
+            along = np.zeros(self._robot.size)
+            along[joint] = 1.0
+            behind = self._net_effort(pose - distance * along, -speed * along)
+            ahead = self._net_effort(pose + distance * along, speed * along)
+            columns.append((behind - ahead) / (2 * (distance + speed)))
+        return np.transpose(columns)
+
+    def _net_effort(self, position: Array, velocity: Array) -> Array:
+        effort = self._assembly.try_at(position, velocity)
+        if self._robot.settings.gravity == "loop":
+            effort = effort - self._assembly.tick.gravity_effort
+        return effort[self._joints]
 
     def _unstable_joint(self, models: list[_Linear], delay: float | None, scale: float) -> str:
         """The joint with most of the energy of a growing mode. A delay of None is the driver holding alone."""
         for model in models:
+            give_way()
             matrix = self._period_map(model, delay, scale)
             if np.abs(np.linalg.eigvals(matrix)).max() > math.exp(MAX_GROWTH * self._period):
                 values, vectors = np.linalg.eig(matrix)
@@ -121,6 +162,10 @@ class Stability:
         matrix[: 2 * count, : 2 * count] += now
         matrix[: 2 * count, first:] += np.hstack([newer, older])
         return matrix
+
+
+def _alike(first: Array, second: Array) -> bool:
+    return bool(np.allclose(first, second, rtol=1e-3, atol=1e-6))
 
 
 def _largest(passes: Callable[[float], bool]) -> float:

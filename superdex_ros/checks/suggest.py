@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from superdex_ros.arrays import Array
+from superdex_ros.checks.hold import Gains, HoldTrial, rounded
 from superdex_ros.checks.stability import POSES, Stability
 from superdex_ros.drivers import make_drivers
 from superdex_ros.errors import InputError, naming
@@ -14,14 +15,13 @@ from superdex_ros.loop.assembly import Assembly
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.load import is_description, load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab, Joint
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.robot import EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE, Robot
 from superdex_ros.settings.load import Data, load_settings, merge, settings_from
 from superdex_ros.settings.schema import Settings
 
 DRIVER = "superdex_arm"
 _MAX_FREQUENCY = 50.0  # rad/s, of a joint whose neighbours are free
 _PHASE_LAG = 0.25  # rad that sampling and delay may cost at that frequency
-_EFFORT_RATE = 11.0  # effort limits per second, about an FR3's
 _GAIN_MARGIN = 1.5
 _INERTIA_POSES = 50
 _TOOL_NAMES = ("tool0", "tcp", "attachment_site", "grip_site", "end_effector_link", "ee_link", "flange")
@@ -59,12 +59,12 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
     effort = np.where(np.isinf(stated), 2 * (gravity + friction) + 5 * locked * acceleration, stated)
     data["limits"] = {
         "effort": {
-            name: _rounded(value) for name, value, limit in zip(names, effort, stated, strict=True) if np.isinf(limit)
+            name: rounded(value) for name, value, limit in zip(names, effort, stated, strict=True) if np.isinf(limit)
         }
         or None
     }
-    if effort.max() * _EFFORT_RATE > 1000:
-        data["limits"]["effort_rate"] = _by_name(names, np.maximum(effort * _EFFORT_RATE, 1000))
+    if effort.max() * EFFORT_LIMITS_PER_S > USUAL_EFFORT_RATE:
+        data["limits"]["effort_rate"] = _by_name(names, np.maximum(effort * EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE))
     data["reference"] = {"acceleration": _by_name(names, np.minimum(acceleration, 0.3 * effort / locked))}
     settings = robot.settings
     frequency = min(_MAX_FREQUENCY, _PHASE_LAG / (settings.delay + 0.5 / settings.rates.control))
@@ -73,8 +73,12 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
         # and damped for between the two.
         kp = frequency**2 * free
         kd = 1.6 * np.sqrt(kp * np.minimum(np.sqrt(free * locked), 2 * free))
-        if _is_stable(_with_gains(data, names, _GAIN_MARGIN * kp, _GAIN_MARGIN * kd), path, prefab):
-            return _with_gains(data, names, kp, kd)
+        trial = Robot(_settings(_with_gains(data, names, (kp, kd), (kp, kd)), path), prefab)
+        hold = HoldTrial(trial, make_drivers(trial.settings, trial.driver_joints)).gains_that_pass(kp)
+        if hold is None:
+            break
+        if _is_stable(_with_gains(data, names, (_GAIN_MARGIN * kp, _GAIN_MARGIN * kd), hold), path, prefab):
+            return _with_gains(data, names, (kp, kd), hold)
         frequency *= 0.8
     raise InputError(f"{path}: no stable gains were found. Check the description's inertias")
 
@@ -83,9 +87,9 @@ def _settings(data: Data, path: Path) -> Settings:
     return settings_from(data, {"": str(path)})
 
 
-def _with_gains(data: Data, names: list[str], kp: Array, kd: Array) -> Data:
-    p, d = _by_name(names, kp), _by_name(names, kd)
-    controller = {"type": "BASIC_JSC_PD", "params": {"kp": p, "kd": d}}
+def _with_gains(data: Data, names: list[str], law: Gains, hold: Gains) -> Data:
+    kp, kd, p, d = (_by_name(names, values) for values in (*law, *hold))
+    controller = {"type": "BASIC_JSC_PD", "params": {"kp": kp, "kd": kd}}
     result: Data = merge(
         data, {"drivers": {DRIVER: {"interface": "effort", "p": p, "d": d}}, "controllers": {"arm": controller}}
     )
@@ -114,7 +118,7 @@ def _survey(robot: Robot) -> tuple[Array, Array, Array]:
 def _armature(joint: Joint) -> float:
     """Most descriptions leave out the rotor, which is most of a wrist's inertia. An FR3's is 0.002 of its torque."""
     by_strength = 0.002 * joint.effort_limit if joint.effort_limit > 0 else 0.02
-    return _rounded(max(min(by_strength, 0.2), joint.friction / 5, 1e-4))
+    return rounded(max(min(by_strength, 0.2), joint.friction / 5, 1e-4))
 
 
 def _tool_link(prefab: BotPrefab) -> str:
@@ -132,8 +136,4 @@ def _tool_link(prefab: BotPrefab) -> str:
 
 
 def _by_name(names: list[str], values: Array) -> dict[str, float]:
-    return {name: _rounded(value) for name, value in zip(names, values, strict=True)}
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")
+    return {name: rounded(value) for name, value in zip(names, values, strict=True)}

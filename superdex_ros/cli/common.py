@@ -1,9 +1,23 @@
 """What several commands need."""
 
 from argparse import Namespace
-from typing import Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
+
+from superdex_ros.errors import require_ros
+
+if TYPE_CHECKING:
+    from superdex_ros.nodes.command_node import CommandNode
+
+
+def command_node(options: Namespace) -> "closing[CommandNode]":
+    """A node in the robot's namespace. ROS is imported only by the commands that call this."""
+    require_ros()
+    from superdex_ros.nodes.command_node import CommandNode
+
+    return closing(CommandNode(options.command, options.namespace))
 
 
 def rate_overrides(options: Namespace) -> dict[str, Any]:

@@ -26,8 +26,8 @@ _COMMENTS = {
     "rates": "In Hz. They need not divide each other.",
     "delay": "From a measurement to its command taking effect, in s. 'check' judges the gains with it.",
     "state": "The joint state broadcaster's own topic, and how long in s a joint may go unreported.",
-    "drivers": "The ros2_control controllers that we command. On effort, p and d hold the arm once we have been "
-    "silent for cmd_timeout seconds.",
+    "drivers": "The ros2_control controllers that we command. On effort, p and d hold the arm after a "
+    "stop. 'check' tries whether they come to rest.",
     "controllers": "The control laws. 'type' is a built-in, or module:Class for your own.",
     "reference": "How fast the arm moves toward a goal: rad/s and rad/s^2 by joint, and m or rad for the tool.",
     "limits": "Efforts are clipped to these, and the rest are faults. What is left out comes from the description. "

@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(module=module)
         if module == "traces":
             added.add_argument("trace", type=Path, metavar="TRACE", help="an MCAP file that this package recorded")
-        else:
+        elif module != "recover":
             added.add_argument("robot", metavar="ROBOT", help="a profile (such as fr3), a YAML config or a description")
             added.add_argument("--goal-rate", type=float, metavar="HZ", help="in place of the config's")
             added.add_argument("--control-rate", type=float, metavar="HZ", help="in place of the config's")
@@ -87,16 +87,24 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--fix-base", action="store_true", help="bolt a floating base to the world")
 
     check = command("check", "check", "check a config, and with --live the running driver too")
+    spawn = command("spawn", "check", "check a config, then load and activate its ros2_control controllers")
+    recover = command("recover", "recover", "run the vendor's recovery after the arm has stopped itself, and reset")
+    for added in (check, spawn, recover):
+        added.add_argument("--namespace", default="", help="the robot's")
+    for added in (check, spawn):
+        added.add_argument("--prefix", help="in front of every joint's name")
+        added.add_argument(
+            "--description-topic", metavar="TOPIC", help="take the URDF from here, in place of the config's file"
+        )
     check.add_argument("--live", action="store_true", help="also listen to the robot; nothing is sent")
-    check.add_argument("--namespace", default="", help="the robot's")
-    check.add_argument("--prefix", help="in front of every joint's name")
-    check.add_argument(
-        "--description-topic", metavar="TOPIC", help="take the URDF from here, in place of the config's file"
-    )
     check.add_argument(
         "--parameters", type=Path, metavar="FILE", help="if all passes, write the ros2_control parameters"
     )
     check.add_argument("--timeout", type=float, default=5.0, metavar="S", help="how long --live waits (default 5)")
+    spawn.add_argument("--dry-run", action="store_true", help="load them, and activate nothing")
+    spawn.add_argument(
+        "--timeout", type=float, default=60.0, metavar="S", help="how long to wait for the manager (default 60)"
+    )
 
     command("explain", "traces", "say which layer went wrong first").add_argument(
         "--json", action="store_true", help="print one JSON object"

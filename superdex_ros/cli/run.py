@@ -3,6 +3,7 @@
 import json
 import math
 import statistics
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
@@ -47,9 +48,21 @@ def run(options: Namespace) -> int:
             raise
         _drive(session, before_step, options.duration or duration, real_time=options.view)
         result = _result(session)
-        result["trace"] = str(options.trace or (session.save_fault_trace() if session.loop.fault else "")) or None
+        result["trace"] = str(options.trace) if options.trace else _fault_trace(session)
         print(json.dumps(result) if options.json else _summary(session, result, options))
     return 1 if result["fault"] else 0
+
+
+def _fault_trace(session: Session) -> str | None:
+    """The file with the seconds before the fault, if there was a fault and the file could be written."""
+    if not session.loop.fault:
+        return None
+    save = session.save_fault_trace()
+    save.wait()
+    if save.failure:
+        print(f"superdex-ros: {save.failure}", file=sys.stderr)
+        return None
+    return str(save.path)
 
 
 def _inputs(session: Session, options: Namespace) -> tuple[Callable[[], None], float]:

@@ -1,19 +1,12 @@
-"""What every driver has: an encoding, a stop rule, parameters to check and a simulated counterpart."""
+"""What every driver has: parameters to check and a simulated counterpart."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from superdex_ros.arrays import Array
+from superdex_ros.loop.trajectory import Trajectory
 from superdex_ros.settings.schema import Settings
-
-
-class Setpoint(NamedTuple):
-    """One message to a driver, in the order of its joints. None is a field left empty."""
-
-    position: Array | None = None
-    velocity: Array | None = None
-    effort: Array | None = None
 
 
 class Finding(NamedTuple):
@@ -23,22 +16,23 @@ class Finding(NamedTuple):
     passed: bool
     text: str
 
+    @property
+    def summary(self) -> str:
+        return f"{self.subject}: {self.text}"
+
     def __str__(self) -> str:
-        return f"{'pass' if self.passed else 'FAIL'}  {self.subject}: {self.text}"
+        return f"{'pass' if self.passed else 'FAIL'}  {self.summary}"
 
 
 class StandIn(ABC):
     """The simulator's copy of a ros2_control controller. Arrays are in the order of its joints."""
 
     @abstractmethod
-    def reset(self, position: Array) -> None: ...
+    def reset(self, position: Array, effort: Array) -> None:
+        """Hold this position, with this effort to carry the arm's weight."""
 
     @abstractmethod
-    def check(self, setpoint: Setpoint) -> None:
-        """Raise `InputError` for a message that the real controller rejects."""
-
-    @abstractmethod
-    def receive(self, now_ns: int, setpoint: Setpoint) -> None: ...
+    def receive(self, now_ns: int, message: Trajectory) -> None: ...
 
     @abstractmethod
     def output(self, now_ns: int, position: Array, velocity: Array) -> Array:
@@ -46,6 +40,8 @@ class StandIn(ABC):
 
 
 class Driver(ABC):
+    """One ros2_control controller that we command."""
+
     plugins: ClassVar[tuple[str, ...]]  # the controller types that take our messages; we load the first
     topic_name: ClassVar[str]
 
@@ -58,15 +54,12 @@ class Driver(ABC):
         self.on_effort = self.settings.interface == "effort"
 
     @abstractmethod
-    def encode(self, position: Array, velocity: Array, effort: Array) -> Setpoint: ...
-
-    def stop_setpoint(self) -> Setpoint | None:
-        """What to repeat once the loop has stopped. None is silence."""
-        return None
-
-    @abstractmethod
     def parameters(self) -> dict[str, Any]:
         """The controller's own ROS parameters, by dotted name, as this config needs them."""
+
+    def defaults(self) -> dict[str, Any]:
+        """The parameters that we read without setting them, with the values that the real controller gives them."""
+        return {}
 
     @abstractmethod
     def parameter_requests(self) -> list[list[str]]:
@@ -77,15 +70,18 @@ class Driver(ABC):
         """Judge the parameters of the running controller."""
 
     @abstractmethod
-    def stand_in(self) -> StandIn: ...
+    def stand_in(self, cycle_ns: int) -> StandIn:
+        """Its simulated counterpart, for a controller manager that has this period."""
 
     def _compare(self, subject: str, actual: Mapping[str, Any], names: Sequence[str]) -> Finding:
         wanted = self.parameters()
-        if wrong := [name for name in names if actual.get(name) != wanted[name]]:
-            listed = "; ".join(f"{name} is {actual.get(name, 'not set')}, not {wanted[name]}" for name in wrong[:3])
-            return self._failure(subject, listed + f" (and {len(wrong) - 3} more)" * (len(wrong) > 3))
-        return Finding(f"{self.name} {subject}", True, "as in the config")
-
-    def _failure(self, subject: str, problem: str) -> Finding:
-        remedy = "Unload the controller and let hardware.launch.py load it from this config"
-        return Finding(f"{self.name} {subject}", False, f"{problem}. {remedy}")
+        wrong = [name for name in names if actual.get(name) != wanted[name]]
+        if not wrong:
+            return Finding(f"{self.name} {subject}", True, "as in the config")
+        listed = "; ".join(f"{name} is {actual.get(name, 'not set')}, not {wanted[name]}" for name in wrong[:3])
+        others = f" (and {len(wrong) - 3} more)" if len(wrong) > 3 else ""
+        remedy = (
+            f"Deactivate it with 'ros2 control set_controller_state {self.name} inactive', and hardware.launch.py "
+            "will load it again from this config"
+        )
+        return Finding(f"{self.name} {subject}", False, f"{listed}{others}. {remedy}")

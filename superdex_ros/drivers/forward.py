@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from superdex_ros.arrays import Array
-from superdex_ros.drivers.base import Driver, Finding, Setpoint, StandIn
+from superdex_ros.drivers.base import Driver, Finding, StandIn
 from superdex_ros.errors import InputError
+from superdex_ros.loop.trajectory import EFFORT, POSITION, Trajectory
 from superdex_ros.settings.schema import Settings
 
 
@@ -35,12 +34,6 @@ class ForwardDriver(Driver):
                 self.key,
             )
 
-    def encode(self, position: Array, velocity: Array, effort: Array) -> Setpoint:
-        return Setpoint(effort=effort) if self.on_effort else Setpoint(position)
-
-    def stop_setpoint(self) -> Setpoint | None:
-        return Setpoint(effort=np.zeros(len(self.joints))) if self.on_effort else None
-
     def parameters(self) -> dict[str, Any]:
         return {"joints": self.wire_names, "interface_name": self.settings.interface}
 
@@ -51,25 +44,19 @@ class ForwardDriver(Driver):
         # The message has no names, so the order has to be the same.
         return [self._compare("joints", actual, ["joints"]), self._compare("interface", actual, ["interface_name"])]
 
-    def stand_in(self) -> StandIn:
+    def stand_in(self, cycle_ns: int) -> StandIn:
         return SimulatedForwardController(on_effort=self.on_effort)
 
 
 class SimulatedForwardController(StandIn):
     def __init__(self, *, on_effort: bool) -> None:
-        self._on_effort = on_effort
+        self._row = EFFORT if on_effort else POSITION
 
-    def reset(self, position: Array) -> None:
-        self._values = np.zeros(len(position)) if self._on_effort else position.copy()
+    def reset(self, position: Array, effort: Array) -> None:
+        self._values = (effort if self._row == EFFORT else position).copy()
 
-    def check(self, setpoint: Setpoint) -> None:
-        if (setpoint.effort if self._on_effort else setpoint.position) is None:
-            raise InputError("the command is empty")
-
-    def receive(self, now_ns: int, setpoint: Setpoint) -> None:
-        values = setpoint.effort if self._on_effort else setpoint.position
-        assert values is not None
-        self._values = values
+    def receive(self, now_ns: int, message: Trajectory) -> None:
+        self._values = message.points[0, self._row]
 
     def output(self, now_ns: int, position: Array, velocity: Array) -> Array:
         return self._values

@@ -66,6 +66,7 @@ def _read_csv(data: bytes, path: Path, width: int, columns: list[str]) -> tuple[
         raise InputError(f"{path}: not UTF-8 text. Save it as 'CSV UTF-8'") from None
     rows: list[list[float]] = []
     lines: list[int] = []
+    has_header = False
     for number, line in enumerate(text.splitlines(), 1):
         if _COMMENT.match(line) or not line.strip(' \t\xa0,;"'):
             continue
@@ -75,7 +76,9 @@ def _read_csv(data: bytes, path: Path, width: int, columns: list[str]) -> tuple[
         is_words = 2 * sum(numeric) < len(cells) and not numeric[0] and not any(map(_SPOILT_NUMBER.search, cells))
         if not rows and cells != columns and sorted(cells) == sorted(columns):
             raise InputError(f"{path}:{number}: columns go by position, and the action's order is {', '.join(columns)}")
-        if not rows and (is_words or (width > 2 and cells == [str(index) for index in range(width)])):
+        is_numbering = width > 2 and cells == [str(index) for index in range(width)]
+        if not rows and (is_words or (is_numbering and not has_header)):
+            has_header |= is_numbering or len(cells) == width
             continue
         if not all(numeric):
             column = numeric.index(False)

@@ -52,8 +52,12 @@ class Goal:
     joint_gains: Array | None = None  # kp and kd, 2 x n
     task_gains: Array | None = None  # kp and kd, 2 x 6
 
+    @property
+    def has_gains(self) -> bool:
+        return self.joint_gains is not None or self.task_gains is not None
+
     def draft(self) -> "Goal":
-        """A copy to write the next goal into. Velocities and efforts last for one goal only."""
+        """A copy to write the next goal into. Velocities, efforts and gains last for one goal only."""
         return dataclasses.replace(
             self,
             position=self.position.copy(),
@@ -62,6 +66,8 @@ class Goal:
             velocity_joints=None,
             live_joints=None,
             live_offset=None,
+            joint_gains=None,
+            task_gains=None,
         )
 
     def seal(self) -> "Goal":

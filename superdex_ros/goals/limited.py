@@ -4,26 +4,42 @@ import math
 
 import numpy as np
 
-from superdex_ros.arrays import Array, clamp
+from superdex_ros.arrays import Array, clamp, within
+from superdex_ros.model.envelope import SpeedEnvelope
 from superdex_ros.model.transform import ZERO
 from superdex_ros.settings.schema import Vector
 
 _FAR = 1e9  # stands in for an unlimited joint's limit
+# Of the arm's speed envelope. The rest is for the arm, which runs ahead of a reference that is braking.
+_ENVELOPE_SHARE = 0.6
 
 
 class LimitedJoints:
     """A joint position that obeys velocity and acceleration limits, and can always stop before a position limit."""
 
-    def __init__(self, lower: Array, upper: Array, velocity: Array, acceleration: Array, dt: float) -> None:
+    def __init__(
+        self,
+        lower: Array,
+        upper: Array,
+        velocity: Array,
+        acceleration: Array,
+        dt: float,
+        envelope: SpeedEnvelope | None,
+    ) -> None:
         self._lower, self._upper = np.maximum(lower, -_FAR), np.minimum(upper, _FAR)
         # Velocities are kept as the distance covered in one period.
         self._max_step, self._max_change, self._dt = velocity * dt, acceleration * dt * dt, dt
+        self._envelope = envelope
+        if envelope:
+            self._full_speed_range = envelope.position_range(velocity / _ENVELOPE_SHARE)
         self.jump(np.zeros(len(lower)))
 
-    def jump(self, position: Array) -> None:
-        """Be there at once, at rest."""
+    def jump(self, position: Array, velocity: Array | None = None) -> None:
+        """Be there at once: at rest, or as near to this velocity as its limit allows."""
         self.position = position
         self.step: Array = np.zeros(len(position))
+        if velocity is not None:
+            self.step = clamp(velocity * self._dt, -self._max_step, self._max_step)
 
     @property
     def velocity(self) -> Array:
@@ -44,7 +60,7 @@ class LimitedJoints:
         wanted = aim_step + np.copysign(self._braking_step(np.minimum(abs(error), _FAR)), error)
         up = np.minimum(self._braking_step(np.maximum(self._upper - self.position, 0.0)), self._max_step)
         down = np.minimum(self._braking_step(np.maximum(self.position - self._lower, 0.0)), self._max_step)
-        self.take(clamp(wanted, -down, up))
+        self.take(self.nearest_step(clamp(wanted, -down, up)))
 
     def _braking_step(self, distance: Array) -> Array:
         """The longest step after which full braking ends exactly at `distance`.
@@ -56,10 +72,22 @@ class LimitedJoints:
         step: Array = distance / count + (count - 1.0) * (0.5 * self._max_change)
         return step
 
-    def take(self, wanted: Array) -> None:
-        """As near to this step as the acceleration limit allows."""
-        self.step = clamp(wanted, self.step - self._max_change, self.step + self._max_change)
-        self.position = self.position + self.step
+    def nearest_step(self, wanted: Array) -> Array:
+        """The step that is as near to this one as the speed envelope and the acceleration limit allow."""
+        if self._envelope and not within(self._full_speed_range[0], self.position, self._full_speed_range[1]):
+            low, high = self._envelope.velocity_range(self.position)
+            wanted = clamp(wanted, low * (_ENVELOPE_SHARE * self._dt), high * (_ENVELOPE_SHARE * self._dt))
+        return clamp(wanted, self.step - self._max_change, self.step + self._max_change)
+
+    def slowed_step(self) -> Array:
+        """The last step in the same direction, shortened as far as the acceleration limit allows."""
+        periods_to_stop = max((abs(self.step) / self._max_change).tolist())
+        return self.step * (1 - 1 / max(periods_to_stop, 1.0))
+
+    def take(self, step: Array) -> None:
+        """Move by a step that is within the limits."""
+        self.step = step
+        self.position = self.position + step
         self.position.setflags(write=False)
 
 

@@ -216,9 +216,9 @@ class ActionLayout:
                 if owners.setdefault(claim, name) != name:
                     raise InputError(f"{claim[0]} is already set by the part {owners[claim]!r}", key)
         entries = robot.settings.actions.parts.values()
-        # Whether one action goes on moving the arm until the next.
-        self.keeps_moving = any(
-            one.type in ("joint_velocity", "joint_effort") or one.anchor == "live" for one in entries
+        # Whether an action keeps the arm moving, pushing or limp until the next, and so has to time out.
+        self.actions_expire = any(
+            one.type in ("joint_velocity", "joint_effort") or one.anchor == "live" or one.impedance for one in entries
         )
         self.is_all_velocity = all(one.type == "joint_velocity" for one in entries)
 

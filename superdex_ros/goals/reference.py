@@ -1,6 +1,5 @@
 """The reference: where the controllers are asked to be at this step, on the way to the goal."""
 
-import copy
 import math
 
 import numpy as np
@@ -9,6 +8,7 @@ from superdex_ros.arrays import Array, Indices, frozen
 from superdex_ros.errors import InputError
 from superdex_ros.goals.goal import Goal
 from superdex_ros.goals.limited import LimitedJoints, LimitedVector
+from superdex_ros.goals.tool_speed import ToolSpeedLimit
 from superdex_ros.model.ik import InverseKinematics
 from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.robot import Robot
@@ -28,16 +28,23 @@ from superdex_ros.settings.schema import Settings, Vector
 
 DEFAULT_VELOCITY = (1.0, 0.25)  # rad/s, m/s; or half the joint's limit if that is less
 DEFAULT_ACCELERATION = (3.0, 1.0)  # rad/s^2, m/s^2
-_JACOBIAN_STEPS = 5  # it changes little in so few
 _ARRIVED = 1e-12  # m or rad
 
 
 def limited_joints(robot: Robot) -> LimitedJoints:
-    settings = robot.settings
-    acceleration = robot.per_joint(
-        settings.reference.acceleration, "reference.acceleration", robot.by_kind(DEFAULT_ACCELERATION)
+    return LimitedJoints(
+        robot.reachable_lower,
+        robot.reachable_upper,
+        _cruise(robot),
+        reference_acceleration(robot),
+        1 / robot.settings.rates.control,
+        robot.speed_envelope,
     )
-    return LimitedJoints(robot.lower, robot.upper, _cruise(robot), acceleration, 1 / settings.rates.control)
+
+
+def reference_acceleration(robot: Robot) -> Array:
+    given = robot.settings.reference.acceleration
+    return robot.per_joint(given, "reference.acceleration", robot.by_kind(DEFAULT_ACCELERATION))
 
 
 def _cruise(robot: Robot) -> Array:
@@ -59,11 +66,6 @@ class _PoseReference:
         self._linear = LimitedVector(limits.linear_velocity, limits.linear_acceleration, dt)
         self._angular = LimitedVector(limits.angular_velocity, limits.angular_acceleration, dt)
         self.pose = TransformRT()
-
-    def copy(self) -> "_PoseReference":
-        twin = copy.copy(self)
-        twin._linear, twin._angular = copy.copy(self._linear), copy.copy(self._angular)
-        return twin
 
     def start(self, pose: TransformRT, before: TransformRT) -> None:
         """`before` is the pose one period earlier, which gives the velocity."""
@@ -103,8 +105,10 @@ class Reference:
         self._joints, self._tool = limited_joints(robot), _PoseReference(settings)
         self._kinematics = Kinematics(robot.prefab, tool)
         self._pose_at = self._kinematics.root_from_tool_at
-        self._ik = InverseKinematics(self._kinematics, arm, robot.lower, robot.upper, _cruise(robot) * self._dt)
-        self._max_tool_step = settings.reference.tool_speed * self._dt
+        self._ik = InverseKinematics(
+            self._kinematics, arm, robot.reachable_lower, robot.reachable_upper, _cruise(robot) * self._dt
+        )
+        self._tool_speed = ToolSpeedLimit(robot, self._kinematics)
         self._at_rest = frozen(np.zeros(robot.size))
         self.position = self.velocity = self._at_rest
         self.pose: TransformRT | None = None
@@ -130,6 +134,7 @@ class Reference:
         self._goal, self._aim = goal, joints.within_limits(goal.position)
         self._start, self._start_pose, self._steps = joints.position, self._tool.pose, 0
         self._arrived = False
+        self._tool_speed.restart()
 
     def advance(self, measured: Array) -> None:
         """By one nominal period."""
@@ -161,25 +166,29 @@ class Reference:
         if not goal.pose_leads:
             self.pose = self._pose_at(self.position) if self._takes_pose else None
 
-    def successor(self) -> "Reference | None":
-        """A copy, one period on. None where that depends on a state that is yet to be measured."""
-        if self._goal.live_joints is not None:
-            return None
-        twin = copy.copy(self)
-        twin._joints, twin._tool = copy.copy(self._joints), self._tool.copy()
-        twin.advance(self.position)
-        return twin
+    def resume(self, position: Array, velocity: Array, joints: Indices) -> None:
+        """Move these joints' reference to this state, after a stall in which the drivers braked. The goal stays.
+
+        A joint whose reference was at rest keeps it, since an error there is what carries its load.
+        """
+        goal = self._goal
+        follows_pose = goal.pose_leads and bool(np.isin(self._arm, joints).any())
+        if goal.interpolation != "limited" and not (follows_pose and not self._takes_pose):
+            return  # a step or a ramp does not depend on where the arm is
+        moved = np.isin(np.arange(len(position)), joints) & (self._joints.step != 0)
+        if follows_pose and self._tool.pose is not goal.pose:
+            self._tool.start(self._pose_at(position), self._pose_at(position - velocity * self._dt))
+            moved[self._arm] = not self._takes_pose  # beside a law that follows the pose, they are only a posture
+        self._joints.jump(
+            frozen(np.where(moved, position, self._joints.position)), np.where(moved, velocity, self._joints.velocity)
+        )
+        if follows_pose and moved[self._arm].any():
+            self._solution = self._joints.position
 
     def _approach(self) -> None:
-        """The joints' speeds add up at the tool, and its speed sets how far it travels after a stop."""
-        step = self._joints.fastest_step(self._aim)
-        if len(self._arm):
-            if self._steps % _JACOBIAN_STEPS == 1:
-                self._kinematics.set_state(self._joints.position)
-                self._tool_jacobian = self._kinematics.tool_jacobian()[:3]
-            if (travel := math.hypot(*self._tool_jacobian.dot(step).tolist())) > self._max_tool_step:
-                step *= self._max_tool_step / travel
-        self._joints.take(step)
+        joints = self._joints
+        wanted = joints.fastest_step(self._aim)
+        joints.take(self._tool_speed.step(joints, wanted) if len(self._arm) else joints.nearest_step(wanted))
 
     def _follow_pose(self) -> None:
         solution = self._ik.step(self._solution, self._tool.pose)

@@ -32,8 +32,10 @@ class Assembly:
         self.arm: Indices = np.intersect1d(chain, robot.driven).astype(np.intp)  # the driven joints that move the tool
         if self.tool and not len(self.arm):
             raise InputError(f"no driven joint moves {self.tool.link!r}", "tool.link")
+        robot.require_state_of(chain)  # without them, the tool's pose would be a guess
         self.tick = Tick(robot, self.tool)
         getters: dict[str, Getter] = {name: attrgetter(name) for name in self.tick.fields()}
+        self._sensor_dt = self.tick.dt
         self._sensors = self._bind_sensors(workshop, getters)
         for controller in self.controllers:
             controller.bind(getters)
@@ -63,9 +65,13 @@ class Assembly:
             except (Exception, SystemExit) as error:
                 raise component_fault(f"reset() of {component.name!r}", error) from None
 
-    def sense(self, position: Array, velocity: Array, wrenches: Array) -> Array:
-        """Put the state into the tick and run the sensors. Returns the velocity, which a sensor may supply."""
+    def sense(self, position: Array, velocity: Array, wrenches: Array, elapsed_s: float = 0.0) -> Array:
+        """Put the state into the tick and run the sensors. Returns the velocity, which a sensor may supply.
+
+        After a gap in the states, the sensors are given `elapsed_s` as their `dt`.
+        """
         tick, actor = self.tick, self._actor
+        self._sensor_dt = elapsed_s or tick.dt
         tick.set_state(position, velocity)
         actor.position, actor.velocity, tick.wrenches = position, velocity, wrenches
         for sensor, compute in self._sensors:
@@ -140,8 +146,9 @@ class Assembly:
             if name in getters:
                 raise InputError("a sensor needs a name that no other sensor or field of the tick has", key)
             row = wrenches.index(name) if name in wrenches else -1
+            own = {"wrench": _item("wrenches", row), "dt": lambda _: self._sensor_dt}
             with under(key):
-                binding = Binding(instance_of(sensor), "compute_signal", getters | {"wrench": _item("wrenches", row)})
+                binding = Binding(instance_of(sensor), "compute_signal", getters | own)
             if "wrench" in binding.fields and row < 0:
                 raise InputError("name the WrenchStamped topic that this sensor reads", f"{key}.topic")
             getters[name] = _item("signals", name)

@@ -20,7 +20,7 @@ from superdex_ros.loop.binding import companion
 from superdex_ros.model.robot import Robot
 from superdex_ros.model.transform import from_pose
 from superdex_ros.settings.parse import NOT_NEGATIVE, convert, field_types
-from superdex_ros.settings.per_joint import expand
+from superdex_ros.settings.per_joint import expand, untied
 from superdex_ros.settings.schema import Params, PerJoint
 
 _GAIN = re.compile(r"(^|_)(k_?[pdiv]|stiffness|damping)($|_)")
@@ -141,6 +141,8 @@ class Workshop:
             # Under the keys as they were typed, since those are what the component's own reader expects.
             params = self._per_joint(kind, params, joints, None)
             checked_values(kind, params)
+        else:
+            params = {name: untied(value) for name, value in params.items()}
         return to_json({name: value for name, value in params.items() if value is not None})
 
     def _per_joint(self, kind: type, given: Mapping[str, Any], joints: Indices, params: Any) -> dict[str, Any]:
@@ -151,6 +153,7 @@ class Workshop:
             if is_gain(name) and isinstance(value, int | float | Sequence | Mapping):
                 convert(PerJoint, value, key, NOT_NEGATIVE)
             if not is_array(field_types(kind)[name]):
+                values[key] = untied(value)
                 continue
             before = np.asarray(_present_value(kind, params, name), dtype=np.float64)
             before = before if before.ndim else np.full(robot.size, before)

@@ -30,6 +30,21 @@ def component_fault(what: str, error: BaseException) -> Fault:
     return Fault("component", f"{what} raised {type(error).__name__}: {error}{place[-1] if place else ''}")
 
 
+class _TickView:
+    """The tick without some of its gravity fields."""
+
+    def __init__(self, tick: Tick, withheld: set[str]) -> None:
+        self._tick, self._withheld = tick, withheld
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._withheld:
+            raise InputError(
+                f"it reads {name}, so gravity could be added twice. List that field in the class's 'reads', so "
+                "that the config is checked for who owns gravity"
+            )
+        return getattr(self._tick, name)
+
+
 class Controller:
     """On effort joints it returns efforts. On position joints it hands the servo a pose through its actor."""
 
@@ -68,6 +83,7 @@ class Controller:
         self.reads = (
             set(getattr(self.instance, "reads", {"target_pose"})) if self._call.is_hand_written else self._call.fields
         )
+        self._withheld = self._undeclared_gravity_fields() if self._call.is_hand_written else set()
 
     @property
     def compensates_gravity(self) -> bool:
@@ -77,7 +93,7 @@ class Controller:
     def compute(self, tick: Tick) -> Array:
         """Its efforts, copied, and zero on joints that are not its own."""
         try:
-            result = self._call(tick)
+            result = self._call(_TickView(tick, self._withheld) if self._withheld else tick)
             efforts = np.array(() if result is None else result, dtype=np.float64)
         except (Exception, SystemExit) as error:
             raise component_fault(f"controller {self.name!r}", error) from None
@@ -108,6 +124,13 @@ class Controller:
             if (params := current_params(self.instance)) is None:
                 raise InputError("this controller keeps no params dataclass")
             return self._workshop.changed_params(type(params), params, changes, self.joints)
+
+    def _undeclared_gravity_fields(self) -> set[str]:
+        """The check on who owns gravity goes by what a controller declares, so it may not read these."""
+        if self._robot.settings.gravity == "firmware":
+            return {"gravity_effort"} - self.reads  # bias_effort has no gravity in it on such an arm
+        is_declared = self.compensates_gravity or hasattr(self.instance, "compensates_gravity")
+        return set() if is_declared else {"gravity_effort", "bias_effort"}
 
     def _take_servo_target(self, efforts: Array) -> Array:
         actor = self._workshop.actor

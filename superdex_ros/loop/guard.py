@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from superdex_ros.arrays import Array, Indices, finite, selector, within
+from superdex_ros.arrays import Array, Indices, clamp, finite, selector, within
 from superdex_ros.goals.maker import describe_outside, distance_outside
 from superdex_ros.loop.records import Fault
-from superdex_ros.loop.state import NEVER, State, source_timeouts_ns, wrench_sensors
+from superdex_ros.loop.state import State, source_timeouts_ns, wrench_sensors
 from superdex_ros.model.robot import LIMIT_TOLERANCE, Robot
 from superdex_ros.model.transform import TransformRT
 
@@ -15,53 +15,98 @@ _MOVING = (0.05, 0.01)  # rad/s, m/s: a joint this fast cannot keep the very sam
 _STOPPING_S = 0.1  # after a stop a joint goes about as far as it would have in this time
 _WAY_BACK = 0.005  # m that a tool outside the workspace may stray further
 _LARGE = 1e9
+# How far outside its limits a joint may start, in rad and m. Hand guiding can leave an FR3 0.16 rad outside.
+_MAX_START_OUTSIDE = (0.2, 0.02)
+_ENVELOPE_TOLERANCE = 0.05  # rad/s: near a limit the envelope is zero, and a measured velocity never is
+_CALM_SPEED_SHARE = 0.4  # of the velocity limit
 
 
 class StateGuard:
+    """Judges the measured positions, velocities and wrenches."""
+
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._timeouts = source_timeouts_ns(robot)
-        self._sources = [robot.settings.prefix + name for name in robot.joint_names] + wrench_sensors(robot)
-        driven = np.isin(np.arange(robot.size), robot.driven)
-        tolerance = robot.by_kind(LIMIT_TOLERANCE)
-        low = np.where(driven, [robot.lower - tolerance, -robot.velocity_limit], -np.inf).clip(-_LARGE)
-        high = np.where(driven, [robot.upper + tolerance, robot.velocity_limit], np.inf).clip(None, _LARGE)
-        self._low, self._high = low, high
-        self._moving = np.where(driven, robot.by_kind(_MOVING), np.inf)
+        self._driven = np.isin(np.arange(robot.size), robot.driven)
+        self._tolerance = robot.by_kind(LIMIT_TOLERANCE)
+        self._moving = np.where(self._driven, robot.by_kind(_MOVING), np.inf)
         self._groups = [selector(robot.indices(names)) for names in robot.driver_joints.values()]
-        self._frozen_after_ns = [max(np.array(self._timeouts)[group].tolist()) for group in self._groups]
+        timeouts = np.array(source_timeouts_ns(robot))
+        self._frozen_after_ns = [max(timeouts[group].tolist()) for group in self._groups]
+        # Inside this box every check on the motion passes, so most steps need only one comparison.
+        lower, upper, speed = robot.lower, robot.upper, robot.velocity_limit
+        if robot.speed_envelope:
+            speed = _CALM_SPEED_SHARE * np.minimum(speed, robot.speed_envelope.top_speed)
+            inner_lower, inner_upper = robot.speed_envelope.position_range(speed)
+            lower, upper = np.maximum(lower, inner_lower), np.minimum(upper, inner_upper)
+        self._calm_low, self._calm_high = self._bounds(lower, upper, speed)
         self.reset()
 
     def reset(self) -> None:
         self._last_seen = [(b"", 0)] * len(self._groups)  # each driver's state, and since when
         self._allowed_outside = math.inf
+        self._past_limits = self._robot.by_kind(_MAX_START_OUTSIDE)  # how far each joint may be outside them
 
-    def check_fresh(self, now_ns: int, state: State) -> None:
-        age_ns = now_ns - state.received_ns
-        if age_ns > self._timeouts[state.oldest]:
-            source, limit = self._sources[state.oldest], self._timeouts[state.oldest] / 1e6
-            if state.received_ns == NEVER:
-                raise Fault("stale", f"no state has arrived for {source}")
-            raise Fault("stale", f"the state of {source} is {age_ns / 1e6:.0f} ms old; the limit is {limit:.0f} ms")
+    def note_stall(self) -> None:
+        """A state that stood still because none arrived was not frozen."""
+        self._last_seen = [(b"", 0)] * len(self._groups)
+
+    def check_wrenches(self, state: State) -> None:
         if state.wrenches.size and not finite(state.wrenches):
-            source = self._sources[self._robot.size + int(np.isfinite(state.wrenches).all(axis=1).argmin())]
+            source = wrench_sensors(self._robot)[int(np.isfinite(state.wrenches).all(axis=1).argmin())]
             raise Fault("state", f"the wrench of {source} is not finite")
+
+    def check_start(self, motion: Array) -> None:
+        """As `check_motion`, but a joint may be a little outside its limits."""
+        self._check_limits(motion, self._robot.by_kind(_MAX_START_OUTSIDE))
+
+    def allow_start_at(self, position: Array) -> None:
+        """A joint that is outside its limits may come back from here, and go no further out."""
+        outside = np.maximum(np.maximum(self._robot.lower - position, position - self._robot.upper), 0.0)
+        self._past_limits = np.minimum(self._past_limits, outside + self._tolerance)
 
     def check_motion(self, motion: Array) -> None:
         """`motion` is positions and velocities, 2 x n."""
-        if within(self._low, motion, self._high):
-            return
+        if not within(self._calm_low, motion, self._calm_high):
+            self._check_limits(motion, self._past_limits)
+            self.allow_start_at(motion[0])
+
+    def _bounds(self, lower: Array, upper: Array, speed: Array) -> tuple[Array, Array]:
+        """For a motion. They bind only the driven joints, and exclude infinity for all."""
+        low = np.where(self._driven, [lower, -speed], -np.inf).clip(-_LARGE)
+        high = np.where(self._driven, [upper, speed], np.inf).clip(None, _LARGE)
+        return low, high
+
+    def _check_limits(self, motion: Array, past_limits: Array) -> None:
         robot = self._robot
-        for row, joint in np.argwhere(~np.isfinite(motion)).tolist():
-            remedy = ". If the driver reports none, estimate it with state.velocity_from" * row
-            what = ("position", "velocity")[row]
-            raise Fault("state", f"the {what} of {robot.joint_names[joint]} is {motion[row, joint]}{remedy}")
-        row, joint = np.argwhere((motion < self._low) | (motion > self._high))[0].tolist()
+        low, high = self._bounds(robot.lower - past_limits, robot.upper + past_limits, robot.velocity_limit)
+        if not within(low, motion, high):
+            raise self._describe(motion, low, high)
+        if robot.speed_envelope:
+            allowed = clamp(motion[1], *robot.speed_envelope.velocity_range(motion[0]))
+            excess = abs(motion[1] - allowed) * self._driven
+            if excess.max() > _ENVELOPE_TOLERANCE:
+                joint = int(excess.argmax())
+                raise Fault(
+                    "limit",
+                    f"the velocity of {robot.joint_names[joint]} is {abs(motion[1, joint]):.3g} rad/s; at "
+                    f"{motion[0, joint]:.3f} rad the arm's speed envelope allows {abs(allowed[joint]):.3g} rad/s",
+                )
+
+    def _describe(self, motion: Array, low: Array, high: Array) -> Fault:
+        robot = self._robot
+        if not finite(motion):
+            row, joint = np.argwhere(~np.isfinite(motion))[0].tolist()
+            problem = f"of {robot.joint_names[joint]} is {motion[row, joint]}"
+            if row == 0:
+                return Fault("state", f"the position {problem}")
+            remedy = "If the driver reports none, estimate it with state.velocity_from"
+            return Fault("state", f"the velocity {problem}. {remedy}")
+        row, joint = np.argwhere((motion < low) | (motion > high))[0].tolist()
         if row == 0:
-            raise Fault("limit", f"the position {robot.describe_range(joint, motion[0, joint])}")
+            return Fault("limit", f"the position {robot.describe_range(joint, motion[0, joint])}")
         speed, unit = abs(motion[1, joint]), f"{robot.unit(joint)}/s"
         limit = f"its limit is {robot.velocity_limit[joint]:g} {unit}"
-        raise Fault("limit", f"the velocity of {robot.joint_names[joint]} is {speed:.3g} {unit}; {limit}")
+        return Fault("limit", f"the velocity of {robot.joint_names[joint]} is {speed:.3g} {unit}; {limit}")
 
     def check_alive(self, now_ns: int, motion: Array) -> None:
         """A broadcaster goes on repeating its last values, with fresh stamps, when the hardware has stopped."""

@@ -9,7 +9,7 @@ from superdex_ros.goals.goal import Goal, Input
 from superdex_ros.loop.state import State
 from superdex_ros.model.transform import TransformRT
 
-FaultKind = Literal["stale", "state", "limit", "tracking", "gap", "component", "actions", "driver", "stop"]
+FaultKind = Literal["stale", "state", "limit", "tracking", "gap", "component", "actions", "driver", "robot", "stop"]
 STOP_REASON = "stopped on request"
 
 
@@ -35,7 +35,8 @@ class ArrivalRecord:
     index: int
     now_ns: int
     id: int
-    sent: Input
+    kind: str  # the input's class
+    sent: Input | None = None  # a refused input may be of any size, and did nothing, so it is not kept
     refusal: str = ""  # empty if it was accepted
     cause: Literal["", "malformed", "target", "inactive", "flood"] = ""
 
@@ -53,7 +54,7 @@ class GoalRecord:
 
 @dataclass(slots=True)
 class StepRecord:
-    """The stages after `state` are None where a fault ended the step, or the loop was not running."""
+    """The stages after `state` are None where a fault ended the step, the state was stale or the loop was idle."""
 
     index: int
     now_ns: int
@@ -66,7 +67,7 @@ class StepRecord:
     reference_velocity: Array | None = None
     reference_pose: TransformRT | None = None
     outputs: list[Array] | None = None  # each controller's efforts
-    actuated: Array | None = None  # their sum, after the actuators
+    actuated: Array | None = None  # their sum, after the actuators and the fade of a gain change
     command: Command | None = None
 
 

@@ -1,5 +1,6 @@
 """The robot's state, and how messages from one or more drivers are put together into it."""
 
+import math
 from collections.abc import Sequence
 from operator import add
 from typing import NamedTuple
@@ -18,7 +19,7 @@ _NO_WRENCHES = frozen(np.zeros((0, 6)))
 
 class State(NamedTuple):
     motion: Array  # read-only, 2 x n: positions as the driver reports them, then velocities
-    received_ns: int  # when the source that will go stale first was last heard
+    received_ns: int  # when the source that will go stale first was last measured, or else when it was last heard
     oldest: int = 0  # that source: a DOF, or n + the index of a wrench
     wrenches: Array = _NO_WRENCHES  # a row for each sensor that has a topic
 
@@ -31,10 +32,15 @@ def wrench_sensors(robot: Robot) -> list[str]:
     return [name for name, sensor in robot.settings.sensors.items() if sensor.topic]
 
 
+def source_names(robot: Robot) -> list[str]:
+    """The sources of the state: every joint, as it is named on the topic, and then every wrench sensor."""
+    return [robot.settings.prefix + name for name in robot.joint_names] + wrench_sensors(robot)
+
+
 def source_timeouts_ns(robot: Robot) -> list[int]:
-    """How long each source may be silent. A joint that is not driven need not be reported at all."""
+    """How old each source may be. A joint that is neither driven nor moves the tool need not be reported at all."""
     seconds = robot.per_joint(robot.settings.state.timeout, "state.timeout", 0.05)
-    joints = [round(seconds[dof] * 1e9) if dof in robot.driven else -2 * NEVER for dof in range(robot.size)]
+    joints = [round(seconds[dof] * 1e9) if dof in robot.reported else -2 * NEVER for dof in range(robot.size)]
     return joints + [min(joints)] * len(wrench_sensors(robot))
 
 
@@ -43,7 +49,8 @@ class _Layout(NamedTuple):
     driven_to: Indices
     other_from: Indices
     other_to: Indices
-    heard: list[int]
+    heard: list[int]  # the driven DOFs
+    passive: list[tuple[int, int]]  # the place and the DOF of each other joint that has to be reported
 
 
 class StateAssembler:
@@ -78,6 +85,9 @@ class StateAssembler:
             self._flat[layout.other_to] = np.where(np.isfinite(others), others, self._flat[layout.other_to])
         for dof in layout.heard:
             self._received_ns[dof] = now_ns
+        for place, dof in layout.passive:
+            if math.isfinite(values[place]):
+                self._received_ns[dof] = now_ns
         return layout.heard
 
     def update_wrench(self, now_ns: int, index: int, wrench: ArrayLike) -> None:
@@ -113,6 +123,7 @@ class StateAssembler:
             both(places[~driven], len(names)),
             both(dofs[~driven], self._robot.size),
             dofs[driven].tolist(),
+            [(place, dof) for place, dof in known if dof in self._robot.reported and dof not in self._robot.driven],
         )
         return layout
 

@@ -20,6 +20,7 @@ class TrackingGuard:
 
     def __init__(self, robot: Robot, assembly: Assembly, layout: ActionLayout) -> None:
         self._robot, self._limits, self._follows_pose = robot, robot.settings.limits, assembly.takes_pose
+        self._tick, self._owns_gravity = assembly.tick, robot.settings.gravity == "loop"
         # Joints are held to their reference where something follows it, and it is more than a posture.
         tracked: Indices = np.union1d(assembly.joints_reading(*POSITION_FIELDS), robot.on_position)
         if self._follows_pose:
@@ -53,7 +54,9 @@ class TrackingGuard:
         ):
             self._since_ns = None
             return
-        straining = (abs(record.actuated) > _STRAINING * self._robot.effort_limit) & (not steps)
+        # What only holds the arm up is no strain.
+        pushing = record.actuated - self._tick.gravity_effort if self._owns_gravity else record.actuated
+        straining = (abs(pushing) > _STRAINING * self._robot.effort_limit) & (not steps)
         error, joint_limit = abs(aim - record.position), np.where(straining, self._strained_limit, self.joint_limit)
         joint, share = int((error / joint_limit).argmax()), _STRAINED_SHARE if straining.any() else 1.0
         name, unit, size, limit, key = max(

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from superdex_ros.arrays import Indices
 from superdex_ros.errors import InputError
-from superdex_ros.goals.parts import ActionLayout, PosePart
+from superdex_ros.goals.parts import ActionLayout, GripperPart, PosePart
 from superdex_ros.loop.assembly import Assembly
 from superdex_ros.loop.tick import POSITION_FIELDS
 from superdex_ros.model.robot import Robot
@@ -20,13 +21,6 @@ def check_wiring(robot: Robot, assembly: Assembly, layout: ActionLayout) -> None
     settings = robot.settings
     if settings.limits.workspace and not assembly.tool:
         raise InputError("a workspace bounds the tool, so it needs tool.link", "limits.workspace")
-    for name, driver in settings.drivers.items():
-        if driver.cmd_timeout * settings.rates.control < 4:
-            raise InputError(
-                f"{driver.cmd_timeout:g} s is under four periods at {settings.rates.control:g} Hz, so one late "
-                "step would be a fault. Raise it, or raise the control rate",
-                f"drivers.{name}.cmd_timeout",
-            )
     for name, part in layout.parts.items():
         key, kind = f"actions.parts.{name}", part.settings.type
         if isinstance(part, PosePart) and not assembly.tool:
@@ -39,3 +33,14 @@ def check_wiring(robot: Robot, assembly: Assembly, layout: ActionLayout) -> None
         gains = "target_task_gains" if isinstance(part, PosePart) else "target_joint_gains"
         if part.settings.impedance and not np.array_equal(np.sort(joints), assembly.joints_reading(gains)):
             raise InputError(f"exactly this part's joints need a controller that reads {gains}", f"{key}.impedance")
+
+
+def finger_joints(robot: Robot, assembly: Assembly, layout: ActionLayout) -> Indices:
+    """The DOFs of grippers: those of an action's gripper part, and those that the whole arm carries."""
+    fingers = [joint for part in layout.parts.values() if isinstance(part, GripperPart) for joint in part.joints]
+    prefab, arm = robot.prefab, set(assembly.arm.tolist())
+    for link in prefab.links:
+        chain = prefab.dofs_of(prefab.chain(link.name))
+        if arm and arm <= set(chain):
+            fingers += [dof for dof in prefab.dofs_of([link]) if dof not in arm]
+    return np.unique(np.array(fingers, dtype=np.intp))

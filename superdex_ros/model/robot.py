@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from superdex_ros.arrays import Array, Indices, frozen
+from superdex_ros.arrays import Array, Indices, clamp, frozen
 from superdex_ros.errors import InputError, unknown
+from superdex_ros.model import franka
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab
@@ -18,6 +19,10 @@ from superdex_ros.settings.schema import PerJoint, Settings
 # How far past a position limit a joint may read before it is a fault: hard stops are soft, encoders are off.
 LIMIT_TOLERANCE = (0.02, 0.002)  # rad, m
 DEFAULT_VELOCITY_LIMIT = (2.0, 0.5)  # rad/s, m/s, where the description states none
+# No description states a torque rate. A drive is taken to be at least as quick as an FR3's, by both measures.
+USUAL_EFFORT_RATE = 1000.0  # N m/s
+EFFORT_LIMITS_PER_S = 11.0
+_ENVELOPE_MARGIN = 0.005  # rad short of where a speed envelope allows no motion at all
 
 
 class Robot:
@@ -35,7 +40,9 @@ class Robot:
         self.driven_names = [name for names in self.driver_joints.values() for name in names]
         self.driven = self.indices(self.driven_names)
         self.on_effort, self.on_position = (self._on(interface) for interface in ("effort", "position"))
+        self.reported = self.driven  # the joints whose state must keep arriving
         self._read_limits()
+        self._read_hardware_limits()
         self.home = self._read_home()
         armature = self.per_joint(settings.armature, "armature", [joint.armature for joint in self.joints])
         for joint, inertia, position in zip(self.joints, armature.tolist(), self.home.tolist(), strict=True):
@@ -78,6 +85,11 @@ class Robot:
         lists = (self.driven_names, next(iter(self.driver_joints.values())))
         result[self.driven] = expand(value, self.driven_names, key, result[self.driven], lists)
         return frozen(result)
+
+    def require_state_of(self, joints: Iterable[int]) -> None:
+        """Add these joints to `reported`. For a mimic joint, its leader is added."""
+        leaders = [mimic.joint if (mimic := self.joints[dof].mimic) else self.joint_names[dof] for dof in joints]
+        self.reported = np.union1d(self.reported, self.indices(set(leaders)))
 
     def with_mimics(self, position: Array) -> Array:
         position = position.copy()
@@ -161,6 +173,22 @@ class Robot:
             raise InputError(f"the lower limit of {crossed[0]} is above its upper limit", "limits.lower")
         if missing := self.names(self.on_effort[np.isinf(self.effort_limit[self.on_effort])]):
             raise InputError(f"the description has no effort limit for {', '.join(missing)}. Give one", "limits.effort")
+
+    def _read_hardware_limits(self) -> None:
+        """What the arm's own drives and firmware enforce. A config's tighter limits do not change these."""
+        stated = np.array([joint.effort_limit for joint in self.joints])
+        self.motor_effort = frozen(np.where(stated > 0, stated, self.effort_limit))
+        usual_rate = np.maximum(EFFORT_LIMITS_PER_S * self.motor_effort, USUAL_EFFORT_RATE)
+        assumed_rate = np.maximum(usual_rate, self.effort_rate)  # a config that allows more is believed
+        is_fr3 = [franka.is_fr3_joint(joint) for joint in self.joints]
+        self.motor_effort_rate = frozen(np.where(is_fr3, franka.EFFORT_RATE, assumed_rate))
+        self.speed_envelope = franka.speed_envelope(self.joints)
+        # The range in which the reference stays.
+        self.reachable_lower, self.reachable_upper = self.lower, self.upper
+        if self.speed_envelope:
+            lower, upper = self.speed_envelope.position_range(0.0)
+            self.reachable_lower = clamp(lower + _ENVELOPE_MARGIN, self.lower, self.upper)
+            self.reachable_upper = clamp(upper - _ENVELOPE_MARGIN, self.lower, self.upper)
 
     def _read_home(self) -> Array:
         default = np.clip([joint.default_position for joint in self.joints], self.lower, self.upper)

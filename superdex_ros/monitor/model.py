@@ -12,6 +12,7 @@ BUTTONS = {
     "activate": "Activate",
     "deactivate": "Deactivate",
     "reset_fault": "Reset fault",
+    "recover": "Recover arm",
     "save_trace": "Save trace",
 }
 
@@ -83,6 +84,8 @@ class MonitorModel:
         ]
         enabled = {"stop", "save_trace"} | ({"reset_fault"} if fault else set())
         enabled |= {"deactivate"} if state == "active" else set() if fault else {"activate"}
+        if fault or not self._is_ok("checks"):
+            enabled.add("recover")
         facts = {
             "Goal rate": _rate(timing, "goal"),
             "Control rate": _rate(timing, "control"),
@@ -103,6 +106,10 @@ class MonitorModel:
 
     def _is_controller(self, node: str) -> bool:
         return node.rpartition("/")[2] == "controller" or (node, "loop") in self._statuses
+
+    def _is_ok(self, part: str) -> bool:
+        status = self._statuses.get((self.selected, part))
+        return status is None or status.is_ok
 
     def _values(self, part: str) -> Mapping[str, str]:
         status = self._statuses.get((self.selected, part))

@@ -8,26 +8,49 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 
 from superdex_ros.arrays import Array
-from superdex_ros.drivers.base import Driver, Setpoint
+from superdex_ros.drivers.base import Driver
 from superdex_ros.loop.cadence import NS_PER_S
 from superdex_ros.loop.state import state_values
-from superdex_ros.nodes.messages import from_setpoint, stamp_ns
+from superdex_ros.loop.stop_plan import MOST_POINTS
+from superdex_ros.loop.trajectory import Trajectory
+from superdex_ros.nodes.messages import from_trajectory, stamp_ns
+
+_DURATION = struct.Struct("=iI")
 
 
 class CommandEncoder:
-    """A driver's message as bytes. Only the numbers change, so they are spliced into one serialised once."""
+    """A driver's message as bytes. Only the numbers change, so they are written into one that was serialised once."""
 
     def __init__(self, driver: Driver) -> None:
-        marker = np.full(len(driver.joints), -1.2345678912345e-123)
-        template = serialize_message(from_setpoint(driver, driver.encode(marker, marker, marker)))
-        self._head, *self._tails = bytes(template).split(marker.tobytes())
+        # All are made now, since the ones for a stop are needed when there is no time to spare.
+        counts = range(1, MOST_POINTS + 1) if driver.settings.plays_trajectories else [1]
+        self._templates = {count: _Template(driver, count) for count in counts}
 
-    def encode(self, setpoint: Setpoint) -> bytes:
-        parts, tails = [self._head], iter(self._tails)
-        for values in setpoint:
-            if values is not None:
-                parts += (values.tobytes(), next(tails))
-        return b"".join(parts)
+    def encode(self, trajectory: Trajectory) -> bytes:
+        return self._templates[len(trajectory.times_ns)].filled(trajectory)
+
+
+class _Template:
+    """A message with this many points. Its layout is found by serialising numbers that can be recognised."""
+
+    def __init__(self, driver: Driver, count: int) -> None:
+        markers = -1.2345678912345e-123 * np.arange(1.0, 1 + count * 3 * len(driver.joints))
+        times_ns = tuple(1_234_567_890_987_654_321 + index for index in range(count))
+        message = from_trajectory(driver, Trajectory(times_ns, markers.reshape(count, 3, -1)))
+        self._data = data = bytearray(serialize_message(message))
+        offsets = np.array([data.find(marker.tobytes()) for marker in markers])
+        # CDR aligns doubles to 8 bytes, counted from after its four-byte header.
+        self._doubles = np.frombuffer(data, np.float64, (len(data) - 4) // 8, offset=4)
+        self._taken = np.flatnonzero(offsets >= 0)
+        self._places = (offsets[self._taken] - 4) // 8
+        found = [data.find(_DURATION.pack(*divmod(time_ns, NS_PER_S))) for time_ns in times_ns]
+        self._time_offsets = [offset for offset in found if offset >= 0]  # a forward controller has no times
+
+    def filled(self, trajectory: Trajectory) -> bytes:
+        self._doubles[self._places] = trajectory.points.take(self._taken)
+        for offset, time_ns in zip(self._time_offsets, trajectory.times_ns, strict=False):
+            _DURATION.pack_into(self._data, offset, *divmod(time_ns, NS_PER_S))
+        return bytes(self._data)
 
 
 class StateMessage(NamedTuple):

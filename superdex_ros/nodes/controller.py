@@ -1,17 +1,23 @@
 """The `controller` node. It cannot tell the `sim` node from a robot, unless it is in lockstep."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from superdex_ros.checks.gains import GainChecker
+from superdex_ros.checks.live import fault_from
 from superdex_ros.checks.offline import OfflineChecks
-from superdex_ros.drivers.base import Finding, Setpoint
+from superdex_ros.drivers.base import Finding
+from superdex_ros.drivers.vendors import recovery
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.host import Host
+from superdex_ros.host.outputs import Messages
 from superdex_ros.loop.control_loop import build
 from superdex_ros.loop.records import STOP_REASON, Fault
 from superdex_ros.model.load import load_bot_prefab_from_urdf_text
@@ -19,15 +25,26 @@ from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes import process
 from superdex_ros.nodes.cdr import CommandEncoder
 from superdex_ros.nodes.diagnosis import Diagnosis
-from superdex_ros.nodes.gains import Changes, as_changes, declare_gains
+from superdex_ros.nodes.gains import Changes, as_changes, declare_gains, prepare_before_setting
 from superdex_ros.nodes.lockstep import Lockstep
 from superdex_ros.nodes.managed import ManagedNode
-from superdex_ros.nodes.messages import COMMAND, INPUT_TOPICS, LATCHED, RELIABLE, command_type, to_input
+from superdex_ros.nodes.messages import (
+    COMMAND,
+    INPUT_TOPICS,
+    LATCHED,
+    MAX_INPUT_BYTES,
+    RELIABLE,
+    command_type,
+    to_input,
+)
 from superdex_ros.nodes.plots import Plots
+from superdex_ros.nodes.recovery import summary
+from superdex_ros.nodes.requests import Requests
 from superdex_ros.nodes.timers import FreeRunning
+from superdex_ros.nodes.traces import Traces
 from superdex_ros.nodes.watch import DriverWatch
 from superdex_ros.settings.schema import Settings
-from superdex_ros.trace.recorder import Recording
+from superdex_ros.waiting import Waiting, interruptible, until
 
 _PARAMETERS = {
     "lockstep": (False, "Step on the sim node's states, in place of timers"),
@@ -36,7 +53,7 @@ _PARAMETERS = {
     "description_topic": ("", "Take the robot's URDF from this topic, in place of the config's file"),
 }
 _REPEAT_STOP_NS = 500_000_000  # after deactivation: a single message can be lost
-_MAX_SAVES = 2
+_RECOVERED_WITHIN_S = 5.0  # from the vendor's last step until our checks pass
 
 
 class ControllerNode(ManagedNode):
@@ -48,6 +65,13 @@ class ControllerNode(ManagedNode):
         self._descriptions: dict[str, str | None] = {}  # by topic
         self._recordings = 0
         self._commands: list[tuple[Any, CommandEncoder]] = []
+        self._checker: GainChecker | None = None
+        self._seen_fault: Fault | None = None  # latched and logged. It outlasts a cleanup
+        self._stop_requests = 0
+        self._is_recovering = False
+        prepare_before_setting(self, self._prepare_gains)
+        self.deferred.serve(Trigger, "~/recover", self._recover)
+        self.deferred.serve(Trigger, "~/save_trace", self._save_trace)
 
     def waiting_to_configure(self) -> str:
         try:
@@ -62,29 +86,31 @@ class ControllerNode(ManagedNode):
         settings, entities, lockstep = self._settings(), self.entities, self.option("lockstep")
         epoch_ns = 0 if lockstep else time.time_ns() - time.monotonic_ns()
         self.host = host = Host(build(settings, self._description(settings)), epoch_ns)
-        entities.on_destroy(host.flight_recorder.wait)
-        self.saved_trace, self._release_ns, self._seen_refusals = "", 0, 0
-        self._seen_fault: Fault | None = None
-        # Lockstep is always a simulation, which is the place to try gains that are not fit for an arm.
-        self._checks = None if lockstep else OfflineChecks(host.loop.robot, host.drivers)
-        self._offline: list[Finding] | None = None
+        self._release_ns = self._seen_refusals = 0
         if not settings.dry_run:
             self._commands = [
                 (entities.publisher(command_type(one), one.topic, COMMAND), CommandEncoder(one)) for one in host.drivers
             ]
         self.pace = (Lockstep if lockstep else FreeRunning)(entities, host, self._send)
-        self._watch = DriverWatch(self, entities, host, self.get_fully_qualified_name(), self._check_drivers)
+        self._watch = DriverWatch(self, entities, host, self.get_fully_qualified_name(), self._on_driver_news)
+        self._requests = Requests(entities)
         self._diagnosis = Diagnosis(self.label, host)
-        self._recording = self._start_recording(epoch_ns)
+        # Lockstep is always a simulation, which is the place to try gains that are not fit for an arm.
+        self._checker = None if lockstep else GainChecker(OfflineChecks(host.loop.robot, host.drivers))
+        # Before the recording's thread starts, which takes its priority from ours.
+        self._priority = process.schedule(self, settings.process, 0 if lockstep else process.CONTROLLER_PRIORITY)
+        self.traces = Traces(self, host, self._next_trace_path(), epoch_ns)
+        self._recordings += bool(self.traces.recording)
+        if self._seen_fault:
+            host.loop.stop(self.pace.now_ns, self._seen_fault)
         declare_gains(self, host.loop, self._apply_gains)
         Plots(self, host, lambda: self.pace.now_ns)
-        for kind, topic in INPUT_TOPICS.values():
-            entities.subscribe(kind, f"~/{topic}", self._on_input, RELIABLE)
+        for kind, (message_type, topic) in INPUT_TOPICS.items():
+            entities.subscribe(message_type, f"~/{topic}", partial(self._on_input, kind), RELIABLE, raw=True)
         entities.serve(Trigger, "~/stop", self._on_stop)
         entities.serve(Trigger, "~/reset_fault", self._on_reset_fault)
-        entities.serve(Trigger, "~/save_trace", lambda _: self._save_trace("saved"))
         entities.every(0.05, self.follow_up)
-        process.tune(self, settings.process)
+        process.freeze_garbage(self)
 
     def obstacle(self) -> str:
         if fault := self.host.loop.fault:
@@ -101,11 +127,13 @@ class ControllerNode(ManagedNode):
         self._release_ns = time.monotonic_ns() + _REPEAT_STOP_NS
 
     def release(self) -> None:
-        if self._commands and isinstance(self.pace, FreeRunning):
-            for _ in range(10 if any(self.host.stop_setpoints()) else 0):
-                self._send(self.host.stop_setpoints())
-                time.sleep(0.01)  # the publisher is about to go, and with it anything not yet delivered
-        self._commands = []
+        try:
+            if self._is_configured():
+                if isinstance(self.pace, FreeRunning):
+                    self.pace.finish_braking()
+                self.follow_up()
+        finally:
+            self._commands, self._checker = [], None
 
     def diagnose(self) -> list[Any]:
         diagnosis, pace = self._diagnosis, self.pace
@@ -114,9 +142,9 @@ class ControllerNode(ManagedNode):
         return [
             diagnosis.loop(),
             diagnosis.state(pace.now_ns),
-            diagnosis.timing(ticks, pace.now_ns),
+            diagnosis.timing(ticks, pace.now_ns, self._priority),
             diagnosis.checks(self._watch.driver_findings() if running else self._findings()),
-            diagnosis.trace(self._recording, self.saved_trace),
+            diagnosis.trace(self.traces),
         ]
 
     def on_exception(self, error: BaseException) -> None:
@@ -143,65 +171,69 @@ class ControllerNode(ManagedNode):
             raise Refused(f"no description has arrived on {topic} yet. Is robot_state_publisher running?")
         return load_bot_prefab_from_urdf_text(text, topic, settings.prefix)
 
-    def _start_recording(self, epoch_ns: int) -> Recording | None:
+    def _is_configured(self) -> bool:
+        return self.phase in ("inactive", "active")
+
+    def _next_trace_path(self) -> Path | None:
         if not self.option("trace"):
             return None
         path = Path(self.option("trace")).expanduser()
-        if self._recordings:  # each later configure gets a file of its own
-            path = path.with_stem(f"{path.stem}_{self._recordings + 1}")
-        recording = Recording(self.host.loop, path, epoch_ns, background=True)
-        self._recordings += 1
-        self.entities.on_destroy(recording.close)
-        return recording
+        # Each later configure gets a file of its own.
+        return path.with_stem(f"{path.stem}_{self._recordings + 1}") if self._recordings else path
 
     def _findings(self) -> list[Finding]:
         if isinstance(self.pace, Lockstep):
             remedy = "" if self.pace.has_simulator else ". Start the sim node with lockstep:=true"
             found = Finding("lockstep", not remedy, f"{'no' if remedy else 'the'} simulator takes our steps{remedy}")
             return [found, *self._watch.driver_findings()]
-        assert self._checks is not None
-        self._offline = self._offline or self._checks.run()
-        return self._offline + self._watch.findings()
+        assert self._checker is not None
+        return self._checker.findings + self._watch.findings()
 
     def _failed_checks(self) -> str:
-        failed = [f"{one.subject}: {one.text}" for one in self._findings() if not one.passed]
+        failed = [one.summary for one in self._findings() if not one.passed]
         if not failed and not all(publisher.get_subscription_count() for publisher, _ in self._commands):
             return "the command topic is not connected yet"
         return "\n".join(failed)
 
-    def _check_drivers(self) -> None:
-        """What was checked at activation has to stay true: a fresh state does not prove that commands are obeyed."""
-        if self.host.loop.phase != "idle":
-            for finding in self._watch.driver_findings():
-                if not finding.passed:
-                    self._stop(Fault("driver", f"{finding.subject}: {finding.text}"))
-                    return
+    def _on_driver_news(self) -> None:
+        if fault := fault_from(self._watch.driver_findings(), self.host.loop):
+            self._stop(fault)
+
+    def _prepare_gains(self, changes: Changes) -> Waiting[None]:
+        if checker := self._checker:
+            yield from interruptible(
+                checker.prepare(changes), lambda: "" if self._checker is checker else "the node was cleaned up"
+            )
 
     def _apply_gains(self, changes: Changes) -> None:
-        loop = self.host.loop
-        if self._checks and loop.phase != "idle":
-            verdict = self._checks.try_params(changes)
-            if not verdict.passed:
-                raise InputError(verdict.text)
+        loop, checker = self.host.loop, self._checker
+        # While the loop is idle they may pass through unstable values, which activation would then refuse.
+        if checker and not (verdict := checker.verdict(changes)).passed and loop.phase != "idle":
+            raise InputError(verdict.text)
         loop.set_params(self.pace.now_ns, changes)
-        if self._checks:
-            self._checks.set_params(changes)
-            self._offline = None
+        if checker:
+            checker.note_applied(changes)
 
-    def _send(self, setpoints: Sequence[Setpoint | None]) -> None:
-        for (publisher, encoder), setpoint in zip(self._commands, setpoints, strict=False):
-            if setpoint is not None:
-                publisher.publish(encoder.encode(setpoint))
+    def _send(self, messages: Messages) -> None:
+        for (publisher, encoder), message in zip(self._commands, messages, strict=False):
+            if message is not None:
+                publisher.publish(encoder.encode(message))
 
     def _stop(self, fault: Fault | None) -> None:
-        self.host.loop.stop(self.pace.now_ns, fault)
+        host, now_ns = self.host, self.pace.now_ns
+        host.loop.stop(now_ns, fault)
         if isinstance(self.pace, FreeRunning):  # in lockstep, messages go out only in answer to a state
-            self._send(self.host.stop_setpoints())
+            self._send(host.outputs.not_commanding(now_ns, host.assembler.state()))
 
-    def _on_input(self, message: Any) -> None:
-        self.host.loop.submit(self.pace.now_ns, to_input(message))
+    def _on_input(self, kind: type, data: bytes) -> None:
+        loop, now_ns = self.host.loop, self.pace.now_ns
+        if len(data) > MAX_INPUT_BYTES:
+            loop.refuse(now_ns, kind, f"the message has {len(data)} bytes, and the limit is {MAX_INPUT_BYTES}")
+        else:
+            loop.submit(now_ns, to_input(deserialize_message(data, INPUT_TOPICS[kind][0])))
 
     def _on_stop(self, _: Any) -> tuple[bool, str]:
+        self._stop_requests += 1
         self._stop(Fault("stop", STOP_REASON))
         return True, "stopped. Call ~/reset_fault to resume"
 
@@ -213,30 +245,64 @@ class ControllerNode(ManagedNode):
             return False, failed
         self.follow_up()
         loop.clear_fault(self.pace.now_ns)
+        self._seen_fault = None
         if self.phase == "active":
             self.activate()
         self.report()
         return True, "resuming from the measured pose" if self.phase == "active" else "cleared; the node is inactive"
 
-    def _save_trace(self, label: str) -> tuple[bool, str]:
-        recorder = self.host.flight_recorder
-        if label != "fault" and recorder.saves_under_way >= _MAX_SAVES:
-            return False, "still saving the last ones. Try again in a moment"
-        self.saved_trace = str(recorder.save(f"{self.label.replace('/', '_')}_{label}"))
-        return True, self.saved_trace
+    def _recover(self) -> Waiting[str]:
+        """The vendor's recovery, and then the reset of our own fault. A stop or a cleanup ends it."""
+        if not self._is_configured():
+            raise Refused("the controller node is not configured")
+        if self._is_recovering:
+            raise Refused("a recovery is under way already")
+        if self.host.loop.phase != "idle":
+            return "the arm is running, so there is nothing to recover from"
+        entities, stop_requests = self.entities, self._stop_requests
+
+        def interruption() -> str:
+            if self.entities is not entities:
+                return "the node was cleaned up"
+            return "stopped on request" if self._stop_requests != stop_requests else ""
+
+        self._is_recovering = True
+        try:
+            return (yield from interruptible(self._recover_and_reset(), interruption))
+        finally:
+            self._is_recovering = False
+
+    def _recover_and_reset(self) -> Waiting[str]:
+        ours = [driver.name for driver in self.host.drivers] if self._commands else []  # none in a dry run
+        done = yield from self._requests.run(recovery(self._watch.robot, ours))
+        if not (yield from until(lambda: not self._failed_checks(), _RECOVERED_WITHIN_S)):
+            raise Refused(summary(done) + self._failed_checks())
+        is_reset, message = self._on_reset_fault(None)
+        if not is_reset:
+            raise Refused(summary(done) + message)
+        return summary(done) + message
+
+    def _save_trace(self) -> Waiting[str]:
+        if not self._is_configured():
+            raise Refused("the controller node is not configured")
+        return (yield from self.traces.save_on_request())
 
     def follow_up(self) -> None:
         """What a refusal, a fault or a deactivation calls for, outside the control step."""
-        if self.host.loop.refusals > self._seen_refusals:
-            self._seen_refusals = self.host.loop.refusals
-            self.warn("input", f"dropped an input: {self.host.loop.last_refusal}")
-        if (fault := self.host.loop.fault) and fault is not self._seen_fault:
-            self._seen_fault = fault
-            self.get_logger().error(f"fault: {fault.reason}. The last seconds are in {self._save_trace('fault')[1]}")
+        loop = self.host.loop
+        if loop.refusals > self._seen_refusals:
+            self._seen_refusals = loop.refusals
+            self.warn("input", f"dropped an input: {loop.last_refusal}")
+        if loop.fault and loop.fault is not self._seen_fault:
+            self._seen_fault = loop.fault
+            self.get_logger().error(f"fault: {loop.fault.reason}")
+            self.traces.save("fault")
             self.report()
-        if self._release_ns and time.monotonic_ns() > self._release_ns:
+        self.traces.report_finished()
+        now_ns = time.monotonic_ns()
+        if self._release_ns and now_ns > self._release_ns and not self.host.outputs.is_braking(self.pace.now_ns):
             self._release_ns = 0
-            self.host.release_drivers()
+            self.host.outputs.release()
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from superdex_ros.loop.records import Record, StepRecord
 from superdex_ros.loop.state import NEVER
 from superdex_ros.nodes.messages import status
 from superdex_ros.nodes.timers import Ticks
-from superdex_ros.trace.recorder import Recording
+from superdex_ros.nodes.traces import Traces
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -50,20 +50,22 @@ class Diagnosis:
         if state.received_ns == NEVER:
             return self._status(ERROR, "state", f"no complete state on {topic}. {log.problem}".strip(), values)
         values["age (ms)"] = (now_ns - state.received_ns) / 1e6
-        if not host.is_fresh(state, now_ns):
+        if not host.loop.stalls.is_fresh(now_ns, state):
             return self._status(ERROR, "state", f"the state on {topic} is stale", values)
         if self._rose("dropped", log.dropped):
             return self._status(WARN, "state", f"dropped a message: {log.problem}", values)
         return self._status(OK, "state", "fresh", values)
 
-    def timing(self, ticks: dict[str, Ticks], now_ns: int) -> Any:
+    def timing(self, ticks: dict[str, Ticks], now_ns: int, priority: str) -> Any:
         """`ticks` is empty in lockstep."""
         rates = self._host.loop.robot.settings.rates
         values: dict[str, object] = {
             "goal rate configured (Hz)": rates.goal,
             "control rate configured (Hz)": rates.control,
+            "stalls": (stalls := self._host.loop.stalls.count),
+            "priority": priority,
         }
-        slow = []
+        slow = ["rode through a stall"] if self._rose("stalls", stalls) else []
         for name, log in ticks.items():
             times = np.array(log.times_ns)
             gaps = np.sort(np.diff(times[times >= now_ns - max(2 * 10**9, 4 * log.period_ns)])) / 1e6
@@ -82,17 +84,18 @@ class Diagnosis:
         )
 
     def checks(self, findings: list[Finding]) -> Any:
-        failed = [f"{one.subject}: {one.text}" for one in findings if not one.passed]
+        failed = [one.summary for one in findings if not one.passed]
         values = {one.subject: one.text for one in findings}
         return self._status(ERROR if failed else OK, "checks", failed[0] if failed else "all pass", values)
 
-    def trace(self, recording: Recording | None, saved: str) -> Any:
+    def trace(self, traces: Traces) -> Any:
+        recording = traces.recording
         values = {
-            "last saved": saved,
+            "last saved": traces.last_saved,
             "file": recording.path if recording else "",
             "records dropped": recording.dropped if recording else 0,
         }
-        problem = self._host.flight_recorder.failure
+        problem = traces.failure
         if recording and recording.dropped:
             problem = f"{recording.dropped} records dropped. {recording.failure}".strip()
         return self._status(

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 
-_STEADY = Clock(clock_type=ClockType.STEADY_TIME)
+# One for each node, since the events executor prints a warning to stdout when a clock has eight timers.
+_STEADY_CLOCKS: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
 
 
 class Entities:
@@ -20,6 +22,7 @@ class Entities:
         self._node, self._on_error = node, on_error
         self._undo: list[tuple[Callable[[Any], object], Any]] = []
         self._alive = True
+        self._clock = _STEADY_CLOCKS.setdefault(node, Clock(clock_type=ClockType.STEADY_TIME))
         # A group never forgets its entities, so the node's own would grow with every configure.
         self._group = MutuallyExclusiveCallbackGroup()
 
@@ -27,7 +30,7 @@ class Entities:
         """On the steady clock, which neither a change of the system's time nor `use_sim_time` can stall."""
         guarded = self._guard(callback)
         # Kilted passes timing information to a callback that could take an argument.
-        timer = self._node.create_timer(period_s, lambda: guarded(), self._group, _STEADY)
+        timer = self._node.create_timer(period_s, lambda: guarded(), self._group, self._clock)
         return self._keep(self._node.destroy_timer, timer)
 
     def publisher(self, kind: Any, topic: str, qos: Any) -> Any:

@@ -4,11 +4,14 @@ from array import array
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
+from rclpy.parameter import parameter_value_to_python
 
-from superdex_ros.errors import InputError
+from superdex_ros.errors import InputError, Refused
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.nodes.managed import ManagedNode
+from superdex_ros.waiting import Waiting
 
 Changes = dict[str, dict[str, Any]]
 
@@ -26,6 +29,37 @@ def declare_gains(node: ManagedNode, loop: ControlLoop, apply: Callable[[Changes
     declared = {name: _plain(node.get_parameter(name).value) for name in values}
     if changes := as_changes({name: value for name, value in declared.items() if value != values[name]}):
         apply(changes)
+
+
+def prepare_before_setting(node: ManagedNode, prepare: Callable[[Changes], Waiting[None]]) -> None:
+    """Make the node's parameter services wait for `prepare` before they set a gain.
+
+    rclpy's own callback for a change has to answer at once, so slow work there would hold up the control timer.
+    """
+    services = {service.srv_type: service for service in node.services}
+    set_now = services[SetParametersAtomically].callback
+
+    def set_together(parameters: list[Any]) -> Waiting[Any]:
+        try:
+            if changes := as_changes({one.name: parameter_value_to_python(one.value) for one in parameters}):
+                yield from prepare(changes)
+        except (InputError, Refused) as error:
+            node.warn("parameters", f"refused: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        request = SetParametersAtomically.Request(parameters=parameters)
+        return set_now(request, SetParametersAtomically.Response()).result
+
+    def set_atomically(request: Any, response: Any) -> Waiting[Any]:
+        response.result = yield from set_together(request.parameters)
+        return response
+
+    def set_each(request: Any, response: Any) -> Waiting[Any]:
+        for parameter in request.parameters:
+            response.results.append((yield from set_together([parameter])))
+        return response
+
+    services[SetParametersAtomically].callback = node.deferred.callback(set_atomically)
+    services[SetParameters].callback = node.deferred.callback(set_each)
 
 
 def as_changes(parameters: Mapping[str, Any]) -> Changes:

@@ -6,18 +6,23 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from superdex_ros.checks.suggest import load_robot
 from superdex_ros.errors import InputError, Refused, unknown
+from superdex_ros.nodes.deferred import DeferredServices
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.messages import RELIABLE, status
+from superdex_ros.settings.load import as_data, settings_from
 from superdex_ros.settings.schema import Settings
+from superdex_ros.waiting import Waiting, until
 
 _HOUSEKEEPING_S = 0.1
 _WARNING_INTERVAL_S = 2.0
+_DISCOVERY_S = 3.0  # after configure, for the answers that the checks need
 _RCLPY_PARAMETERS = ("use_sim_time", "start_type_description_service")
 _PARAMETERS: dict[str, tuple[Any, str]] = {
     "config": ("", "A profile's name, a YAML config or a robot description"),
@@ -42,7 +47,9 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
         self.label = self.get_fully_qualified_name().lstrip("/")
         self.entities = Entities(self, self.on_exception)  # from configure to cleanup
         self.permanent = Entities(self, self.on_exception)
+        self.deferred = DeferredServices(self, self.permanent)
         self._given_settings = settings
+        self._configured = 0.0  # when
         self._warned: dict[str, float] = {}
         self._defaults = {key: default for key, (default, _) in (_PARAMETERS | dict(parameters)).items()}
         for key, (default, description) in (_PARAMETERS | dict(parameters)).items():
@@ -91,12 +98,13 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
 
     def read_settings(self, **overrides: Any) -> Settings:
         """Overrides that are false or empty leave the config as it is."""
-        if self._given_settings:
-            return self._given_settings
+        overrides["prefix"] = self.option("prefix")
+        overrides = {key: value for key, value in overrides.items() if value}
+        if given := self._given_settings:
+            return settings_from(as_data(given), given.origins, overrides) if overrides else given
         if not self.option("config"):
             raise InputError("the parameter config is not set. Give a profile or a file, as in: -p config:=fr3")
-        overrides["prefix"] = self.option("prefix")
-        return load_robot(self.option("config"), {key: value for key, value in overrides.items() if value})
+        return load_robot(self.option("config"), overrides)
 
     def warn(self, kind: str, text: str) -> None:
         """At most one of each kind every two seconds."""
@@ -125,12 +133,17 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
             one.hardware_id = self.get_namespace()
         self._diagnostics.publish(message)
 
+    def shut_down(self) -> None:
+        """Stop safely from any state."""
+        if self.phase != "finalized":
+            try:
+                self.trigger_shutdown()
+            except RuntimeError:  # interrupted in the middle of a transition
+                self._release()
+
     def close(self) -> None:
-        """Stop safely from any state, and destroy the node."""
-        try:
-            self.trigger_shutdown()
-        except RuntimeError:  # already finalized, or interrupted in the middle of a transition
-            self._release()
+        """Shut down, and destroy the node."""
+        self.shut_down()
         self.permanent.destroy()
         self.destroy_node()
         # rclpy leaves this to the garbage collector, and until then the node stays in the graph.
@@ -143,6 +156,7 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
             try:
                 self.configure()
                 self._check_overrides()
+                self._configured = time.monotonic()
             except BaseException:
                 self._release()
                 raise
@@ -202,8 +216,12 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
         service = next(service for service in self.services if service.srv_type is ChangeState)
         change_state = service.callback
 
-        def guarded(request: Any, response: Any) -> Any:
+        def guarded(request: Any, response: Any) -> Waiting[Any]:
             self._autostarting = False  # whoever asked is in charge now
+            if request.transition.label == "activate" or request.transition.id == Transition.TRANSITION_ACTIVATE:
+                # A script may ask at once, before there has been time to hear from the robot.
+                patience_s = self._configured + _DISCOVERY_S - time.monotonic()
+                yield from until(lambda: self.phase != "inactive" or not self.obstacle(), patience_s)
             try:
                 return change_state(request, response)
             except RuntimeError:
@@ -211,7 +229,7 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
                 response.success = False
                 return response
 
-        service.callback = guarded
+        service.callback = self.deferred.callback(guarded)
 
     def _check_overrides(self) -> None:
         # rclpy ignores a misspelt override, and has no public way to list them.

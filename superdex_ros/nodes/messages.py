@@ -2,10 +2,11 @@
 
 from array import array
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
+from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -14,11 +15,11 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from superdex_ros.arrays import Array
-from superdex_ros.drivers.base import Driver, Setpoint
-from superdex_ros.drivers.trajectory import TrajectoryDriver
+from superdex_ros.drivers.base import Driver
 from superdex_ros.errors import InputError
 from superdex_ros.goals.goal import Action, Input, JointGoal, PoseGoal
 from superdex_ros.loop.cadence import NS_PER_S
+from superdex_ros.loop.trajectory import EFFORT, POSITION, VELOCITY, Trajectory
 
 # A best-effort subscription hears every publisher, and a reliable publisher reaches every subscription.
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -28,6 +29,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 # In lockstep the controller answers each state with [episode, stamp in ns, 1 for each driver that it commanded].
 ACKNOWLEDGEMENT_TOPIC = "lockstep/acknowledgement"
+MAX_INPUT_BYTES = 64 * 1024  # serialised. Converting a longer one would delay a control step
 INPUT_TOPICS: dict[type, tuple[Any, str]] = {
     JointGoal: (JointState, "joint_goal"),
     PoseGoal: (PoseStamped, "pose_goal"),
@@ -93,26 +95,51 @@ def from_input(sent: Input) -> Any:
 
 
 def command_type(driver: Driver) -> Any:
-    return JointTrajectory if isinstance(driver, TrajectoryDriver) else Float64MultiArray
+    return JointTrajectory if driver.settings.plays_trajectories else Float64MultiArray
 
 
-def from_setpoint(driver: Driver, setpoint: Setpoint) -> Any:
-    position, velocity, effort = map(doubles, setpoint)
-    if command_type(driver) is Float64MultiArray:
-        return Float64MultiArray(data=effort if driver.on_effort else position)
-    # With any stamp but zero, a point that is due at once is rejected as being in the past.
-    point = JointTrajectoryPoint(positions=position, velocities=velocity, effort=effort)
-    return JointTrajectory(joint_names=driver.wire_names, points=[point])
+def from_trajectory(driver: Driver, trajectory: Trajectory) -> Any:
+    if not driver.settings.plays_trajectories:
+        return Float64MultiArray(data=doubles(trajectory.points[0, EFFORT if driver.on_effort else POSITION]))
+    # The stamp stays zero, which means "on arrival". With any other, a point that is due at once is in the past.
+    message = JointTrajectory(joint_names=driver.wire_names)
+    for time_ns, values in zip(trajectory.times_ns, trajectory.points, strict=True):
+        seconds, nanoseconds = divmod(time_ns, NS_PER_S)
+        point = JointTrajectoryPoint(
+            positions=doubles(values[POSITION]),
+            velocities=doubles(values[VELOCITY]),
+            effort=doubles(values[EFFORT] if driver.on_effort else None),
+            time_from_start=Duration(sec=seconds, nanosec=nanoseconds),
+        )
+        message.points.append(point)
+    return message
 
 
-def to_setpoint(driver: Driver, message: Any) -> Setpoint:
+def to_trajectory(driver: Driver, message: Any) -> Trajectory:
+    """Raises `InputError` for a message that the real controller would drop, or that the simulator cannot play."""
+    count = len(driver.wire_names)
     if isinstance(message, Float64MultiArray):
-        values = np.array(message.data)
-        return Setpoint(effort=values) if driver.on_effort else Setpoint(values)
-    if sorted(message.joint_names) != sorted(driver.wire_names) or len(message.points) != 1:
-        raise InputError(f"the simulator takes trajectories of one point, for {', '.join(driver.wire_names)}")
-    point, order = message.points[0], [message.joint_names.index(name) for name in driver.wire_names]
-    fields = (point.positions, point.velocities, point.effort)
-    if any(len(values) not in (0, len(order)) for values in fields):
-        raise InputError(f"each array of a point needs {len(order)} values, or none")
-    return Setpoint(*(np.array(values)[order] if len(values) else None for values in fields))
+        if len(message.data) != count:
+            raise InputError(f"it has {len(message.data)} values for {count} joints")
+        return Trajectory.single(EFFORT if driver.on_effort else POSITION, np.array(message.data))
+    if sorted(message.joint_names) != sorted(driver.wire_names) or not message.points:
+        raise InputError(f"a trajectory needs at least one point, for {', '.join(driver.wire_names)}")
+    if stamp_ns(message) or any(point.accelerations for point in message.points):
+        raise InputError("the simulator plays only trajectories that have a stamp of zero and no accelerations")
+    times_ns = tuple(one.time_from_start.sec * NS_PER_S + one.time_from_start.nanosec for one in message.points)
+    if any(later <= earlier for earlier, later in pairwise((-1, *times_ns))):
+        raise InputError("the times of a trajectory's points must increase")
+    points = np.zeros((len(times_ns), 3, count))
+    for index, point in enumerate(message.points):
+        for row, values in enumerate((point.positions, point.velocities, point.effort)):
+            if len(values) == count:
+                points[index, row] = values
+            elif values or row == POSITION:
+                raise InputError(f"a point needs {count} positions, and as many velocities and efforts or none")
+        if point.effort and not driver.on_effort:
+            raise InputError(f"{driver.name} is on position, and takes no efforts")
+    if points[-1, VELOCITY].any():
+        raise InputError("a trajectory must end at rest")
+    order = [message.joint_names.index(name) for name in driver.wire_names]
+    has_velocities = all(point.velocities for point in message.points)
+    return Trajectory(times_ns, np.ascontiguousarray(points[:, :, order]), has_velocities)

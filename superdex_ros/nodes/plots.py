@@ -43,7 +43,7 @@ class Plots:
             shown["goal"] = (loop.goal.position, loop.goal.velocity, loop.goal.effort)
             shown["reference"] = (step.reference_position, step.reference_velocity, None)
             shown["command"] = step.command
-        elif self._host.is_fresh(state, self._now_ns()) and finite(state.motion[0]):
+        elif loop.stalls.is_fresh(self._now_ns(), state) and finite(state.motion[0]):
             shown["measured"] = (state.motion[0], state.motion[1] if finite(state.motion[1]) else None, None)
         for name in shown.keys() & wanted:
             position, velocity, effort = (None if values is None else values[robot.driven] for values in shown[name])

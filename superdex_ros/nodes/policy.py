@@ -15,11 +15,11 @@ from superdex_ros.loop.state import StateAssembler
 from superdex_ros.model.robot import Robot
 from superdex_ros.nodes import process
 from superdex_ros.nodes.cdr import StateDecoder
-from superdex_ros.nodes.lockstep import EPISODE
+from superdex_ros.nodes.lockstep import from_frame
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.nodes.messages import LATEST, RELIABLE, from_input, status
 from superdex_ros.policy.policy import Policy
-from superdex_ros.settings.schema import ProcessSettings, Settings
+from superdex_ros.settings.schema import Settings
 
 
 class PolicyNode(ManagedNode):
@@ -34,15 +34,16 @@ class PolicyNode(ManagedNode):
             robot = Robot(settings)
         self.policy = Policy(robot)
         self._assembler, self._decoder = StateAssembler(robot, wrenches=False), StateDecoder()
-        self._cadence, self._episode = Cadence(settings.rates.goal), ""
+        self._cadence = Cadence(settings.rates.goal)
+        self._episode: int | None = None  # of a simulator in lockstep
         self._stamps: dict[tuple[str, ...], int] = {}
         self.actions, self._problem, self._inference_ms = 0, "", 0.0
         self._publisher = entities.publisher(Float64MultiArray, "controller/action", RELIABLE)
         entities.subscribe(JointState, settings.state.topic, self._on_state, LATEST, raw=True)
         for name, term in self.policy.topic_terms.items():
             entities.subscribe(Float64MultiArray, str(term.topic), partial(self._on_topic, name), LATEST)
-        entities.every(1 / settings.rates.goal, lambda: None if self._episode else self._act())
-        process.tune(self, ProcessSettings())
+        entities.every(1 / settings.rates.goal, lambda: self._act() if self._episode is None else None)
+        process.freeze_garbage(self)
 
     def activate(self) -> None:
         self.policy.reset()
@@ -66,11 +67,11 @@ class PolicyNode(ManagedNode):
             self.warn("state", f"dropped a state: {error}")
             return
         # A simulator in lockstep has its own pace, so there the state's stamp is the timer.
-        episode = frame if frame.startswith(EPISODE) else ""
-        if self._episode and episode != self._episode:
+        episode, _ = from_frame(frame) or (None, 0)
+        if self._episode not in (None, episode):
             self.policy.reset()
         self._episode = episode
-        if episode and self._cadence.take(stamp_ns):
+        if episode is not None and self._cadence.take(stamp_ns):
             self._act()
 
     def _on_topic(self, name: str, message: Any) -> None:

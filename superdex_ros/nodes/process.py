@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import sys
 import threading
@@ -13,15 +14,18 @@ from functools import partial
 from typing import Any
 
 import rclpy
-from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from superdex_ros.errors import InputError
+from superdex_ros.nodes import STARTED_BY_PID
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.settings.schema import ProcessSettings
 
+# SCHED_FIFO priorities, below the controller manager's 50.
+CONTROLLER_PRIORITY, SIMULATOR_PRIORITY = 40, 30
+_RAISE_RTPRIO = "Raise rtprio in /etc/security/limits.conf, or run the container with --ulimit rtprio=99"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -36,12 +40,17 @@ class _ToRosLog(logging.Handler):
 
 def make_executor(context: Any = None) -> Any:
     """The events executor costs a fifth of the default one's CPU time."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        raise InputError("this needs rclpy 7.1.4 or later. Update the ROS 2 packages") from None
     # It turns on faulthandler, which needs a real file. Under pytest or Jupyter, sys.stderr may not be one.
     with redirect_stderr(sys.__stderr__):
         return EventsExecutor(context=context)
 
 
 def run(make_node: Callable[[], ManagedNode]) -> None:
+    """Spin the node until a signal comes, or the process that started this one ends."""
     # rclpy's own handlers shut the context down first, after which no stop command could be sent.
     received: list[int] = []
     for number in _SIGNALS:
@@ -51,8 +60,18 @@ def run(make_node: Callable[[], ManagedNode]) -> None:
     node.owns_process = True
     logging.getLogger("superdex_ros").addHandler(_ToRosLog(node))
     executor.add_node(node)
+
+    def shut_down_next(caught: int, _: object) -> None:
+        """As the executor's next task: a handler may run in the middle of a step, and the spin ends only later."""
+        if not received:
+            executor.create_task(node.shut_down)
+        received.append(caught)
+
+    for number in _SIGNALS:
+        signal.signal(number, shut_down_next)
     try:
-        while not received:
+        # launch passes on Ctrl-C, but leaves its nodes running when it gets SIGTERM or SIGKILL.
+        while not received and os.getppid() == STARTED_BY_PID:
             # One call serves many events. Without a timeout, rclpy 7.1.6 would serve none.
             executor.spin_until_future_complete(Future(), timeout_sec=0.05)
     finally:
@@ -72,34 +91,70 @@ def spin_until(executor: Any, condition: Callable[[], object], timeout_s: float)
     return True
 
 
-def tune(node: ManagedNode, settings: ProcessSettings) -> None:
-    """At the end of configure, and only in a process that is the node's alone."""
+def freeze_garbage(node: ManagedNode) -> None:
+    """Put all that start-up made out of the collector's sight, which shortens its pauses. Call it to end configure."""
+    if node.owns_process:
+        gc.collect()
+        gc.freeze()
+        node.entities.on_destroy(gc.unfreeze)
+
+
+def schedule(node: ManagedNode, settings: ProcessSettings, usual_priority: int) -> str:
+    """Apply the priority and the CPUs until cleanup, and return the priority in words.
+
+    `usual_priority` is taken where it is permitted, unless the settings have their own. Zero is ordinary.
+    A process that is
+    not the node's alone is left as it is.
+    """
     if not node.owns_process:
-        return
-    # With all that start-up made out of the collector's sight, its pauses are a fifth as long.
-    gc.collect()
-    gc.freeze()
-    node.entities.on_destroy(gc.unfreeze)
+        return "left to the process that has this node"
     # The loop is woken by DDS's threads and by the executor's timer thread, so they need the same treatment.
-    writers = {thread.native_id for thread in threading.enumerate() if thread is not threading.current_thread()}
-    for thread in {int(name) for name in os.listdir("/proc/self/task")} - writers:
+    others = {thread.native_id for thread in threading.enumerate() if thread is not threading.current_thread()}
+    threads = {int(name) for name in os.listdir("/proc/self/task")} - others
+    priority = settings.priority
+    if priority is None:
+        ceiling = resource.getrlimit(resource.RLIMIT_RTPRIO)[0]
+        priority = ceiling if 0 < ceiling < usual_priority else usual_priority
+    is_permitted = True
+    for thread in threads:
         with suppress(ProcessLookupError):  # it has ended meanwhile
-            _schedule(node.entities, thread, settings)
-
-
-def _schedule(entities: Entities, thread: int, settings: ProcessSettings) -> None:
-    """Until cleanup, since the next config may ask for neither."""
-    if settings.cpus:
-        entities.on_destroy(partial(os.sched_setaffinity, thread, os.sched_getaffinity(thread)))
-        try:
-            os.sched_setaffinity(thread, settings.cpus)
-        except OSError:
-            raise InputError(f"this process may not use CPUs {list(settings.cpus)}", "process.cpus") from None
+            if settings.cpus:
+                _set_cpus(node.entities, thread, settings.cpus)
+            if priority:
+                is_permitted &= _set_priority(node.entities, thread, priority)
+    if is_permitted:
+        return f"real-time, {priority}" if priority else "ordinary"
     if settings.priority:
-        # Threads started from here on, such as the flight recorder's, get the ordinary priority.
-        flag, before = os.SCHED_RESET_ON_FORK, os.sched_getscheduler(thread)
-        entities.on_destroy(partial(os.sched_setscheduler, thread, before | flag, os.sched_getparam(thread)))
-        try:
-            os.sched_setscheduler(thread, os.SCHED_FIFO | flag, os.sched_param(settings.priority))
-        except OSError:
-            raise InputError("not permitted. Raise rtprio in /etc/security/limits.conf", "process.priority") from None
+        raise InputError(f"not permitted. {_RAISE_RTPRIO}", "process.priority")
+    node.warn(
+        "priority", f"real-time priority is not permitted, so a busy machine can stall this node. {_RAISE_RTPRIO}"
+    )
+    return "ordinary, since real-time is not permitted"
+
+
+def _set_cpus(entities: Entities, thread: int, cpus: tuple[int, ...]) -> None:
+    before = os.sched_getaffinity(thread)
+    try:
+        os.sched_setaffinity(thread, cpus)
+    except ProcessLookupError:
+        raise
+    except OSError:
+        raise InputError(f"this process may not use CPUs {list(cpus)}", "process.cpus") from None
+    entities.on_destroy(partial(_unless_ended, os.sched_setaffinity, thread, before))
+
+
+def _set_priority(entities: Entities, thread: int, priority: int) -> bool:
+    """Returns whether it was permitted."""
+    # What a component starts from here on, a thread or a process, gets the ordinary priority.
+    flag, policy, before = os.SCHED_RESET_ON_FORK, os.sched_getscheduler(thread), os.sched_getparam(thread)
+    try:
+        os.sched_setscheduler(thread, os.SCHED_FIFO | flag, os.sched_param(priority))
+    except PermissionError:
+        return False
+    entities.on_destroy(partial(_unless_ended, os.sched_setscheduler, thread, policy | flag, before))
+    return True
+
+
+def _unless_ended(restore: Callable[..., None], *arguments: Any) -> None:
+    with suppress(ProcessLookupError):
+        restore(*arguments)

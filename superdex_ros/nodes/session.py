@@ -26,6 +26,7 @@ from superdex_ros.nodes.sim import SimNode
 from superdex_ros.settings.load import as_data, settings_from
 from superdex_ros.settings.schema import Settings
 from superdex_ros.sim.session import Session
+from superdex_ros.trace.recorder import Save
 
 TIMEOUT_S = 60.0
 
@@ -35,9 +36,9 @@ class RosSession(Session):
     input can be scheduled for an exact step, and so that nothing is left running afterwards.
     """
 
-    def save_fault_trace(self) -> str:
+    def save_fault_trace(self) -> Save:
         self.controller.follow_up()
-        return self.controller.saved_trace
+        return self.controller.traces.latest or super().save_fault_trace()
 
     def activate(self) -> None:
         # A latched fault or a wrong config will not go away by waiting; discovery will.

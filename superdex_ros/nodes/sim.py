@@ -11,15 +11,23 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Int64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from superdex_ros.drivers.base import Setpoint
 from superdex_ros.errors import InputError, blaming, unknown
 from superdex_ros.loop.state import wrench_sensors
+from superdex_ros.loop.trajectory import EFFORT, POSITION, Trajectory
 from superdex_ros.model.robot import Robot
 from superdex_ros.nodes import process
 from superdex_ros.nodes.cameras import Cameras
-from superdex_ros.nodes.lockstep import EPISODE
+from superdex_ros.nodes.lockstep import to_frame
 from superdex_ros.nodes.managed import ManagedNode
-from superdex_ros.nodes.messages import ACKNOWLEDGEMENT_TOPIC, LATEST, RELIABLE, joint_state, stamp, status, to_setpoint
+from superdex_ros.nodes.messages import (
+    ACKNOWLEDGEMENT_TOPIC,
+    LATEST,
+    RELIABLE,
+    joint_state,
+    stamp,
+    status,
+    to_trajectory,
+)
 from superdex_ros.nodes.stand_ins import StandInNodes
 from superdex_ros.settings.schema import ProcessSettings, Settings
 from superdex_ros.sim.robot import SimulatedRobot
@@ -54,8 +62,10 @@ class SimNode(ManagedNode):
         if raw and self._lockstep:
             raise InputError("a real controller manager cannot run in lockstep", "commands")
         rate = settings.rates.control if self._lockstep else settings.state_rate
+        # Free-running, a command answers a state that waited for the controller, and then waits for our next tick.
+        transport_s = 0.0 if self._lockstep else 1 / rate + 0.5 / settings.rates.control
         with blaming(settings.origins):
-            self.sim = sim = SimulatedRobot(Robot(settings), rate, raw=raw)
+            self.sim = sim = SimulatedRobot(Robot(settings), rate, raw=raw, transport_s=transport_s)
         self.failure, self._dropped, self._reset_due = "", 0, False
         self._offered: float | None = None  # when the outstanding state was first sent
         self._sent = self._anchor = self._anchor_ns = 0.0
@@ -81,14 +91,17 @@ class SimNode(ManagedNode):
         entities.every(_RESEND_S / 4 if self._lockstep and not self._speed else 1 / rate, self._on_timer)
         if self.option("viewer"):
             entities.on_destroy(Viewer(sim.plant).close)
-        process.tune(self, ProcessSettings())  # the config's priority and CPUs are the controller's
+        process.freeze_garbage(self)
+        if not self._lockstep and settings.process.priority != 0:  # the config's own figures are the controller's
+            process.schedule(self, ProcessSettings(), process.SIMULATOR_PRIORITY)
 
     def activate(self) -> None:
         self.failure, self._has_controller = "", False
         self._anchor_time()
 
     def diagnose(self) -> list[Any]:
-        problem = self.failure or self.cameras.failure
+        reflex = self.sim.reflex.reason and f"reflex: {self.sim.reflex.reason}"
+        problem = self.failure or self.cameras.failure or reflex
         values = {"time (s)": self.sim.now_ns / 1e9, "episode": self.sim.episode, "commands dropped": self._dropped}
         level = DiagnosticStatus.ERROR if problem else DiagnosticStatus.OK
         mode = "paused" if self.paused else "in lockstep" if self._lockstep else "free-running"
@@ -153,16 +166,18 @@ class SimNode(ManagedNode):
                 wrench.header.stamp, wrench.header.frame_id = when, frame
                 publisher.publish(wrench)
         if report or self._lockstep:
-            message = (
-                joint_state(report.names, when, *report[1:4]) if report else joint_state((), when, None, None, None)
-            )
-            message.header.frame_id = f"{EPISODE}{sim.episode}" if self._lockstep else ""
+            if report:
+                message = joint_state(report.names, when, report.position, report.velocity, report.effort)
+            else:
+                message = joint_state((), when, None, None, None)
+            if self._lockstep:
+                message.header.frame_id = to_frame(sim.episode, sim.now_ns - report.measured_ns if report else 0)
             self._state.publish(message)
         self.cameras.offer()
 
     def _on_command(self, driver: int, message: Any) -> None:
         try:
-            self.sim.deliver(driver, to_setpoint(self.sim.drivers[driver], message))
+            self.sim.deliver(driver, to_trajectory(self.sim.drivers[driver], message))
         except InputError as error:
             self._drop(error)
             return
@@ -185,7 +200,7 @@ class SimNode(ManagedNode):
                 continue
             chosen = np.array([values[names.index(name)] for name in driver.wire_names])
             if np.isfinite(chosen).all():  # they are NaN until a controller is active
-                self.sim.deliver(index, Setpoint(effort=chosen) if driver.on_effort else Setpoint(chosen))
+                self.sim.deliver(index, Trajectory.single(EFFORT if driver.on_effort else POSITION, chosen))
 
     def _drop(self, error: InputError) -> None:
         self._dropped += 1
@@ -212,6 +227,8 @@ class SimNode(ManagedNode):
         self._reset_due = self._offered is not None and self._has_controller
         if not self._reset_due:
             self.sim.reset(self.sim.seed + 1)
+            if self._stand_ins and not self._lockstep:
+                self.sim.distrust_commands()
             self._offered = None
             self._anchor_time()
         return True, "the arm is at home, and time starts again"

@@ -12,7 +12,8 @@ from superdex_ros.drivers.base import Driver
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.nodes.messages import COMMAND, command_type, status
-from superdex_ros.nodes.watch import ACTIVITY, LIMITS_PARAMETER
+from superdex_ros.nodes.robot_watch import ACTIVITY
+from superdex_ros.nodes.watch import LIMITS_PARAMETER
 
 
 class StandInNodes:
@@ -23,10 +24,11 @@ class StandInNodes:
         self._manager = sim.resolve_topic_name(manager)
         parameters: dict[str, Any] = {LIMITS_PARAMETER: False}
         for driver in drivers:
-            parameters |= {f"{driver.name}.type": driver.plugins[0], f"{driver.name}.params_file": ""}
+            parameters[f"{driver.name}.type"] = driver.plugins[0]
         self._add(self._manager, parameters)
         for index, driver in enumerate(drivers):
-            entities = self._add(f"{sim.get_namespace().rstrip('/')}/{driver.name}", driver.parameters())
+            name = f"{sim.get_namespace().rstrip('/')}/{driver.name}"
+            entities = self._add(name, driver.defaults() | driver.parameters())
             entities.subscribe(
                 command_type(driver), sim.resolve_topic_name(driver.topic), partial(on_command, index), COMMAND
             )

@@ -11,10 +11,11 @@ from sensor_msgs.msg import JointState
 
 from superdex_ros.errors import InputError
 from superdex_ros.host import Host
+from superdex_ros.host.host import lateness_ns
 from superdex_ros.loop.state import wrench_sensors
 from superdex_ros.nodes.cdr import StateDecoder
 from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.messages import LATEST, wrench_values
+from superdex_ros.nodes.messages import LATEST, stamp_ns, wrench_values
 
 
 def listen_to_state(entities: Entities, host: Host, on_state: Callable[[int], None] | None = None) -> None:
@@ -25,15 +26,17 @@ def listen_to_state(entities: Entities, host: Host, on_state: Callable[[int], No
     def receive(data: bytes) -> None:
         now_ns = time.monotonic_ns()
         try:
-            stamp_ns, _, names, values = decoder.decode(data)
+            stamp, _, names, values = decoder.decode(data)
         except (InputError, RuntimeError) as error:
             host.drop_state(error)
             return
-        if host.receive_state(now_ns, stamp_ns, names, values) and on_state and first and first[-1] == now_ns:
+        is_new = host.receive_state(now_ns, stamp, names, values, lateness_ns(stamp, time.time_ns()))
+        if is_new and on_state and first and first[-1] == now_ns:
             on_state(now_ns)
 
     def receive_wrench(index: int, message: Any) -> None:
-        host.assembler.update_wrench(time.monotonic_ns(), index, wrench_values(message))
+        late_ns = max(lateness_ns(stamp_ns(message), time.time_ns()) or 0, 0)
+        host.assembler.update_wrench(time.monotonic_ns() - late_ns, index, wrench_values(message))
 
     # With one slot, a fast arm's messages would push out a slow hand's.
     qos = QoSProfile(depth=4 * len(host.drivers) - 3, reliability=ReliabilityPolicy.BEST_EFFORT)

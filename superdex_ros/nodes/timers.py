@@ -2,15 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from superdex_ros.drivers.base import Setpoint
 from superdex_ros.host import Host
+from superdex_ros.host.outputs import Messages
 from superdex_ros.nodes.entities import Entities
 from superdex_ros.nodes.state_feed import listen_to_state
 
 _SAMPLES = 2000
-_GIVE_WAY_S = 1e-4
 
 
 class Ticks:
@@ -29,20 +28,20 @@ class Ticks:
 
 
 class FreeRunning:
-    def __init__(self, entities: Entities, host: Host, send: Callable[[Sequence[Setpoint | None]], None]) -> None:
+    def __init__(self, entities: Entities, host: Host, send: Callable[[Messages], None]) -> None:
         settings = host.loop.robot.settings
         self._host, self._send = host, send
         self.goal_ticks, self.control_ticks = Ticks(settings.rates.goal), Ticks(settings.rates.control)
-        self._earliest_ns = 0
+        self._earliest_ns = self._state_ns = 0
         entities.every(1 / settings.rates.goal, self._goal_step)
         if settings.trigger == "timer":
             listen_to_state(entities, host)
             entities.every(1 / settings.rates.control, self._on_timer)
         else:
             listen_to_state(entities, host, self._on_state)
-            shortest = min(driver.cmd_timeout for driver in settings.drivers.values())
-            self._patience_ns = max(round(shortest / 8 * 1e9), 3 * self.control_ticks.period_ns // 2)
-            entities.every(shortest / 8, self._watch_for_silence)
+            # With no state there would be no step, and so nothing to brake the arm or to latch a fault.
+            self._patience_ns = max(host.loop.stalls.shortest_stall_ns // 4, 3 * self.control_ticks.period_ns // 2)
+            self._watchdog = entities.every(self._patience_ns / 1e9, self._watch_for_silence)
 
     @property
     def now_ns(self) -> int:
@@ -57,22 +56,32 @@ class FreeRunning:
         self._control_step(time.monotonic_ns())
 
     def _on_state(self, now_ns: int) -> None:
+        self._state_ns = now_ns
         # The reference advances by the nominal period, so states that come too fast must not speed it up.
         if now_ns >= self._earliest_ns:
             period_ns = self.control_ticks.period_ns
             self._earliest_ns = max(self._earliest_ns + period_ns * 19 // 20, now_ns - period_ns)
             self._control_step(now_ns)
-            # Linux often wakes the command's reader on this core, where it would wait behind our work.
-            time.sleep(_GIVE_WAY_S)
-            self._host.look_ahead()
 
     def _watch_for_silence(self) -> None:
-        """With no state there would be no step, and so nothing to notice that the state is stale."""
+        """While the state is silent, this timer takes the steps, at the control rate."""
         now_ns = time.monotonic_ns()
-        if now_ns - self.control_ticks.last_ns > self._patience_ns:
+        is_silent = now_ns - self._state_ns > self._patience_ns
+        if is_silent:
             self._control_step(now_ns)
+        period_ns = self.control_ticks.period_ns if is_silent else self._patience_ns
+        if self._watchdog.timer_period_ns != period_ns:
+            self._watchdog.timer_period_ns = period_ns
+            self._watchdog.reset()
 
     def _control_step(self, now_ns: int) -> None:
-        setpoints = self._host.control_step(now_ns)
-        self._send(self._host.confirm(time.monotonic_ns(), setpoints))
+        messages = self._host.control_step(now_ns)
+        self._send(self._host.confirm(time.monotonic_ns(), messages))
         self.control_ticks.note(now_ns)
+
+    def finish_braking(self) -> None:
+        """Block until the stop that is under way needs no more messages, since the timers are about to go."""
+        while self._host.outputs.is_braking(time.monotonic_ns()):
+            due_ns = self.control_ticks.last_ns + self.control_ticks.period_ns
+            time.sleep(max(due_ns - time.monotonic_ns(), 0) / 1e9)
+            self._on_timer()

@@ -1,28 +1,24 @@
 """What a robot's ros2_control controllers say of themselves, and who else is on their topics."""
 
-import importlib
-import importlib.util
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Infinite
 from rclpy.parameter import parameter_value_to_python
 from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
-from rclpy.serialization import deserialize_message
 
 from superdex_ros.checks.live import DriverFacts, check_driver, check_state, check_turns
 from superdex_ros.drivers.base import Driver, Finding
-from superdex_ros.drivers.parameter_file import read_parameter_file
+from superdex_ros.drivers.vendors import check_robot
+from superdex_ros.drivers.vendors.base import RobotFacts
 from superdex_ros.host import Host
 from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.messages import COMMAND, RELIABLE
+from superdex_ros.nodes.messages import COMMAND
+from superdex_ros.nodes.robot_watch import RobotWatch
 
-ACTIVITY = "Controllers Activity"  # the controller manager's diagnostic status
 LIMITS_PARAMETER = "enforce_command_limits"  # the manager's
 # The graph gives a default duration as infinite, so the comparison needs ours spelt out too.
 _OFFERED = QoSProfile(depth=COMMAND.depth, deadline=Infinite, liveliness_lease_duration=Infinite)
@@ -39,26 +35,24 @@ class DriverWatch:
         self._node, self._entities, self._host = node, entities, host
         self._commander, self._on_news = commander, on_news
         self._manager = host.loop.robot.settings.controller_manager
+        self.robot = RobotFacts(self._manager, host.loop.robot.settings.prefix)
         self.facts = {driver.name: DriverFacts() for driver in host.drivers}
         self._clients = {
             name: entities.client(GetParameters, f"{name}/get_parameters") for name in (*self.facts, self._manager)
         }
         self._answers: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in self.facts}
-        self._loaded: dict[str, dict[str, Any]] = {name: {} for name in self.facts}
         self._waiting: list[tuple[Any, Any]] = []
         self._asked = 0.0
         self._counts: list[tuple[int, int]] = []
-        # A manager's diagnostics do not say which namespace they come from, so with two arms they are
-        # ambiguous. Its own service is exact, and is there wherever ros2_control is installed.
-        self._lister: Any = None
-        if importlib.util.find_spec("controller_manager_msgs"):
-            service = importlib.import_module("controller_manager_msgs.srv").ListControllers
-            self._lister = entities.client(service, f"{self._manager}/list_controllers")
-        entities.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE, raw=True)
+        self._robot_watch = RobotWatch(node, entities, self.robot, self._on_robot_news)
         entities.every(_POLL_S, self._poll)
 
     def driver_findings(self) -> list[Finding]:
-        robot, findings = self._host.loop.robot, []
+        """A stop by the arm itself is the only finding, since it explains whatever else is wrong."""
+        arm = check_robot(self.robot)
+        if arm and not arm.passed:
+            return [arm]
+        robot, findings = self._host.loop.robot, [arm] if arm else []
         for driver in self._host.drivers:
             facts = self.facts[driver.name]
             findings += check_driver(driver, facts, self._manager, dry_run=robot.settings.dry_run)
@@ -66,12 +60,15 @@ class DriverWatch:
         return findings
 
     def findings(self) -> list[Finding]:
-        host, now_ns = self._host, time.monotonic_ns()
-        state = check_state(host.loop, host.state_log, host.assembler.state(), now_ns, time.time_ns() - now_ns)
-        return state + self.driver_findings()
+        """Those of the drivers, and of the state."""
+        host, findings = self._host, self.driver_findings()
+        if findings[0].subject == "robot" and not findings[0].passed:
+            return findings
+        return check_state(host.loop, host.state_log, host.assembler.state(), time.monotonic_ns()) + findings
 
     def _poll(self) -> None:
         node, now = self._node, time.monotonic()
+        self._robot_watch.poll()
         counts = [(node.count_publishers(one.topic), node.count_subscribers(one.topic)) for one in self._host.drivers]
         due = now - self._asked >= _ASK_EVERY_S[self._host.loop.phase == "running"]
         if due or counts != self._counts:
@@ -85,8 +82,6 @@ class DriverWatch:
             self._waiting, self._asked = [], now
             for driver in self._host.drivers:
                 self._ask_about(driver)
-            if self._lister and self._lister.service_is_ready():
-                self._call(self._lister, self._lister.srv_type.Request(), self._on_list)
 
     def _survey_topic(self, driver: Driver) -> None:
         node, facts = self._node, self.facts[driver.name]
@@ -104,7 +99,7 @@ class DriverWatch:
     def _ask_about(self, driver: Driver) -> None:
         name, facts = driver.name, self.facts[driver.name]
         if not self._clients[name].service_is_ready():
-            facts.parameters = facts.state = facts.plugin = None
+            facts.parameters = facts.plugin = None
             self._answers[name].clear()
             return
         groups = driver.parameter_requests()
@@ -115,26 +110,17 @@ class DriverWatch:
                 facts.parameters = {
                     key: value for group in self._answers[name].values() for key, value in group.items()
                 }
-                facts.parameters |= self._loaded[name]
 
-        def on_files(values: dict[str, Any]) -> None:
-            files: str | list[str] = next(iter(values.values()), [])
-            loaded = read_parameter_file(
-                map(Path, [files] if isinstance(files, str) else files), self._node.get_namespace(), name
-            )
-            self._loaded[name] = {f"loaded.{key}": value for key, value in loaded.items()}
-            self._get(
-                self._manager, [f"{name}.type"], lambda values: setattr(facts, "plugin", values.get(f"{name}.type", ""))
-            )
+        def on_type(values: dict[str, Any]) -> None:
+            facts.plugin = values.get(f"{name}.type", "")
+
+        def on_limits(values: dict[str, Any]) -> None:
+            facts.manager_limits_commands = any(values.values())
 
         # A node logs every request for a name that it lacks, so nothing is asked for more often than it can change.
         if facts.plugin is None:
-            self._get(
-                self._manager,
-                [LIMITS_PARAMETER],
-                lambda values: setattr(facts, "manager_limits_commands", any(values.values())),
-            )
-            self._get(self._manager, [f"{name}.params_file"], on_files)
+            self._get(self._manager, [LIMITS_PARAMETER], on_limits)
+            self._get(self._manager, [f"{name}.type"], on_type)
         for number, names in enumerate(groups):
             if self._answers[name].get(number) != {}:
                 self._get(name, names, partial(on_group, number))
@@ -144,35 +130,17 @@ class DriverWatch:
             values = zip(names, map(parameter_value_to_python, response.values), strict=False)
             callback({name: value for name, value in values if value is not None})
 
-        if self._clients[node].service_is_ready():
-            self._call(self._clients[node], GetParameters.Request(names=names), on_response)
+        if (client := self._clients[node]).service_is_ready():
+            self._waiting.append((client, self._entities.call(client, GetParameters.Request(names=names), on_response)))
 
-    def _call(self, client: Any, request: Any, callback: Callable[[Any], None]) -> None:
-        self._waiting.append((client, self._entities.call(client, request, callback)))
-
-    def _on_list(self, response: Any) -> None:
-        states = {controller.name: controller.state for controller in response.controller}
-        for name in self.facts:
-            self._set_state(name, states.get(name, "not loaded"))
+    def _on_robot_news(self) -> None:
+        for name, facts in self.facts.items():
+            state = self.robot.controllers.get(name, "not loaded")
+            if facts.state not in (None, state) and self._host.loop.phase == "idle":
+                facts.plugin = facts.parameters = None  # it may have been loaded anew
+                self._answers[name].clear()
+            facts.state = state if self.robot.controllers else None
         self._on_news()
-
-    def _on_diagnostics(self, data: bytes) -> None:
-        if ACTIVITY.encode() not in data or (self._lister and self._lister.service_is_ready()):
-            return
-        full_name = self._node.resolve_topic_name(self._manager)
-        ours = (f"{full_name}: {ACTIVITY}", f"{full_name.rpartition('/')[2]}: {ACTIVITY}")
-        for status in deserialize_message(data, DiagnosticArray).status:
-            for pair in status.values if status.name in ours else ():
-                if pair.key.endswith(".state") and (name := pair.key.removesuffix(".state")) in self.facts:
-                    self._set_state(name, pair.value)
-        self._on_news()
-
-    def _set_state(self, name: str, state: str) -> None:
-        facts = self.facts[name]
-        if facts.state not in (None, state) and self._host.loop.phase == "idle":
-            facts.plugin = facts.parameters = None  # it may have been loaded anew
-            self._answers[name].clear()
-        facts.state = state
 
 
 def _full_name(endpoint: Any) -> str:

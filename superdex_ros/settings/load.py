@@ -12,6 +12,8 @@ import numpy as np
 from superdex_ros.errors import InputError, blaming, unknown
 from superdex_ros.files import parse_json_object, read_json_object
 from superdex_ros.settings.document import read_yaml
+from superdex_ros.settings.joint_order import keep_on_their_joints
+from superdex_ros.settings.migrate import migrated
 from superdex_ros.settings.mjlab import apply_mjlab_export
 from superdex_ros.settings.parse import convert, parse
 from superdex_ros.settings.robosuite import apply_robosuite_config
@@ -48,18 +50,23 @@ def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str
     with blaming(origins):
         _resolve_paths(extra, Path.cwd())
         layers = [*layers, extra]
-        data: Data = reduce(merge, layers, {})
+        data: Data = reduce(_extend, layers, {})
         for key in [key for key in origins if key and _was_removed(data, key)]:
             del origins[key]  # such as the params of an entry whose type has changed
         for key, translate in (("robosuite", apply_robosuite_config), ("policy", apply_mjlab_export)):
             if (translated := translate(data)) != data:
                 # Another tool's settings replace what was inherited, and yield to what is typed beside them.
                 first = next(index for index, layer in enumerate(layers) if key in layer)
-                typed: Data = reduce(merge, layers[first:], {})
+                typed: Data = reduce(_extend, layers[first:], {})
                 data = merge(translated, without_nulls({name: typed.get(name) for name in _TRANSLATED_SECTIONS}))
-        settings = parse(Settings, data)
+        settings = parse(Settings, migrated(data))
     settings.origins.update(origins)
     return settings
+
+
+def _extend(inherited: Data, layer: Data) -> Data:
+    extended: Data = merge(keep_on_their_joints(inherited, merge(inherited, layer)), layer)
+    return extended
 
 
 def without_nulls(value: Any) -> Any:

@@ -128,6 +128,11 @@ def _observations(
         metadata.numbers("observation_terms_clip", len(labels), "-inf;inf"),
         metadata.flat("observation_terms_history_length", len(labels), "0"),
     )
+    flattened = metadata.flat("observation_terms_flatten_history_dim", len(labels), "1")
+    for label, history, flatten in zip(labels, columns[2], flattened, strict=True):
+        if history > 1 and not flatten:
+            problem = f"its observation {label} keeps its history as a dimension of its own, and ours are one flat row"
+            raise InputError(f"{problem}. Export it with flatten_history_dim=True", "policy.file")
     terms = {}
     for label, scale, clip, history in zip(labels, *columns, strict=True):
         given = observed[label]

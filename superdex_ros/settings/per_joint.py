@@ -10,6 +10,17 @@ from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.settings.schema import PerJoint
 
+ORDER_SEPARATOR = ", "  # between the joints of a key that says in which order its list has them
+
+
+def untied(value: object) -> object:
+    """The plain list again, for a param that was tied to a list of joints and turns out not to be per joint."""
+    if isinstance(value, Mapping) and len(value) == 1:
+        ((key, entry),) = value.items()
+        if ORDER_SEPARATOR in key and isinstance(entry, list):
+            return entry
+    return value
+
 
 def expand(
     value: PerJoint | None,
@@ -28,6 +39,8 @@ def expand(
     entries = value if isinstance(value, Mapping) else {} if value is None else {"*": value}
     for pattern, entry in entries.items():
         chosen = [pattern] if pattern in position else [name for name in names if fnmatchcase(name, pattern)]
+        if not chosen and set(listed := pattern.split(ORDER_SEPARATOR)) <= position.keys():
+            chosen = listed
         if not chosen:
             raise InputError(unknown("joint", pattern, names), f"{key}.{pattern}")
         if isinstance(entry, Sequence):

@@ -77,8 +77,11 @@ class DriverSettings:
     joints: Names | None = None
     p: PositivePerJoint = None
     d: PositivePerJoint = None
-    cmd_timeout: Annotated[float, Range(0, 60, above_low=True)] = 0.1
     accept_latched_torque: bool = False
+
+    @property
+    def plays_trajectories(self) -> bool:
+        return self.type == "joint_trajectory_controller"
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,7 @@ class LimitSettings:
     tracking_distance: Positive = 0.1
     tracking_angle: Positive = 1.0
     tracking_time: NotNegative = 0.1
-    sag: Positive = 0.1
+    stall_time: Annotated[float, Range(0, 60)] = 0.2
 
 
 @dataclass(frozen=True)
@@ -297,7 +300,7 @@ class SimSettings:
 
 @dataclass(frozen=True)
 class ProcessSettings:
-    priority: Annotated[int | None, Range(1, 99)] = None
+    priority: Annotated[int | None, Range(0, 99)] = None
     cpus: Annotated[tuple[int, ...] | None, NOT_NEGATIVE] = None
 
 

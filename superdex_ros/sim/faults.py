@@ -16,6 +16,7 @@ T = TypeVar("T")
 class Report(NamedTuple):
     """One message of the joint state broadcaster, with the wrenches read at the same time."""
 
+    measured_ns: int  # in simulated time
     names: tuple[str, ...]
     position: Array
     velocity: Array
@@ -91,7 +92,7 @@ class Faults:
     def corrupt(self, now_ns: int, report: Report) -> Report:
         """`report` is in the robot's order of joints; the result is in the broadcaster's."""
         if self._last is not None and self.active("frozen_state", now_ns):
-            report = self._last
+            report = self._last._replace(measured_ns=now_ns)
         self._last = report
         fields = {"position": report.position, "velocity": report.velocity, "effort": report.effort}
         for name in fields:
@@ -100,9 +101,8 @@ class Faults:
         shuffled = self.active("shuffled_joints", now_ns)
         order = self._random.permutation(len(report.names)) if shuffled else np.argsort(report.names)
         names = tuple(report.names[index] for index in order)
-        return Report(
-            names, fields["position"][order], fields["velocity"][order], fields["effort"][order], report.wrenches
-        )
+        position, velocity, effort = (values[order] for values in fields.values())
+        return Report(report.measured_ns, names, position, velocity, effort, report.wrenches)
 
     def loads(self, now_ns: int) -> tuple[dict[str, Vector], dict[str, float]]:
         """Pushes and payloads, by link."""

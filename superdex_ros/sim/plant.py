@@ -16,6 +16,7 @@ from superdex_ros.model.robot import Robot
 from superdex_ros.model.spec import GRAVITY, body_name, parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
 from superdex_ros.settings.schema import Vector
+from superdex_ros.sim.servo import ServoApproach
 from superdex_ros.sim.world import add_servo, build_world, usual_servo_gains
 
 # MuJoCo would otherwise write its warnings to a file in the working directory.
@@ -54,11 +55,12 @@ class Plant:
         self._servo_joints = np.array(list(servos), dtype=np.intp)
         self._servos = np.array([model.actuator(name).id for name in servos.values()], dtype=np.intp)
         self._gear = model.actuator_gear[self._servos, 0]
+        self._approach = ServoApproach(robot, model, servos)
         self._wrenches = [model.sensor(f"{name}/force").adr[0] for name in wrenches]
         self._switch_off_other_actuators()
         self._place_base()
-        self._max_effort = np.where(np.isin(np.arange(robot.size), robot.on_effort), robot.effort_limit, 0.0)
-        self._max_change = robot.effort_rate * timestep
+        self._max_effort = np.where(np.isin(np.arange(robot.size), robot.on_effort), robot.motor_effort, 0.0)
+        self._max_change = robot.motor_effort_rate * timestep
         self._nominal = (
             model.body_mass.copy(),
             model.body_inertia.copy(),
@@ -79,6 +81,22 @@ class Plant:
     def effort(self) -> Array:
         """What the motors deliver, without what the firmware adds for gravity."""
         return np.array((self.data.qfrc_applied + self.data.qfrc_actuator)[self._dofs])
+
+    @property
+    def holding_effort(self) -> Array:
+        """What the motors must be sent to carry the arm: nothing where the firmware does that."""
+        if self._robot.settings.gravity == "firmware":
+            return np.zeros(self._robot.size)
+        return np.array(self.data.qfrc_bias[self._dofs])
+
+    @property
+    def friction(self) -> Array:
+        """Each joint's dry friction, in N m or N."""
+        return np.array(self.model.dof_frictionloss[self._dofs])
+
+    @friction.setter
+    def friction(self, values: Array) -> None:
+        self.model.dof_frictionloss[self._dofs] = values
 
     @property
     def wrenches(self) -> Array:
@@ -106,7 +124,7 @@ class Plant:
         self.data.act[self.model.actuator_actadr[filtered]] = self.data.ctrl[filtered]
         mujoco.mj_forward(self.model, self.data)
         # The arm was already being held up, so its drives do not have to ramp to that from nothing.
-        self._limited: Array = self.data.qfrc_bias[self._dofs] * (self._robot.settings.gravity == "loop")
+        self._limited = self.holding_effort
 
     def set_loads(self, pushes: Mapping[str, Vector], payloads: Mapping[str, float]) -> None:
         """Forces in N along the world's axes, and masses in kg, by link. The firmware knows of neither."""
@@ -130,7 +148,8 @@ class Plant:
     def step(self, effort: Array, servo_target: Array) -> None:
         self.data.qfrc_applied[self._dofs] = effort
         if len(self._servos):
-            self.data.ctrl[self._servos] = self._gear * servo_target[self._servo_joints]
+            position = self.data.qpos[self._qpos][self._servo_joints]
+            self.data.ctrl[self._servos] = self._gear * self._approach.aim(position, servo_target[self._servo_joints])
         mujoco.mj_step(self.model, self.data)
 
     def _load_mjcf(self, file: Path) -> Any:
@@ -184,7 +203,7 @@ class Plant:
             servos[dof], gains = own.get(name, ("", usual[:, dof]))
             if not servos[dof] or (given[:, dof] >= 0).any():
                 kp, kd = np.where(given[:, dof] >= 0, given[:, dof], gains)
-                servos[dof] = add_servo(self._spec, name, kp, kd, robot.effort_limit[dof])
+                servos[dof] = add_servo(self._spec, name, kp, kd, robot.motor_effort[dof])
                 self._spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST  # stiff damping needs it
         return servos
 

@@ -9,7 +9,7 @@ import numpy as np
 from superdex_ros.arrays import Array, finite, frozen, selector
 from superdex_ros.components.sensors.camera import CameraSensor
 from superdex_ros.drivers import make_drivers
-from superdex_ros.drivers.base import Setpoint, StandIn
+from superdex_ros.drivers.base import StandIn
 from superdex_ros.drivers.forward import SimulatedForwardController
 from superdex_ros.errors import InputError, blaming, unknown
 from superdex_ros.loop.actuator import ActuatorChain
@@ -17,31 +17,40 @@ from superdex_ros.loop.binding import Binding
 from superdex_ros.loop.cadence import Cadence
 from superdex_ros.loop.configure import Workshop, instance_of, under
 from superdex_ros.loop.state import wrench_sensors
+from superdex_ros.loop.trajectory import EFFORT, POSITION, Trajectory
 from superdex_ros.model.robot import Robot
 from superdex_ros.model.transform import from_pose
 from superdex_ros.sim.camera import camera_mount
 from superdex_ros.sim.faults import Faults, Report, Wire
 from superdex_ros.sim.plant import Plant
+from superdex_ros.sim.reflex import Reflex
+
+_RESTART_WITHIN = 0.005  # rad or m from the arm's position
+_DISTRUST_NS = 10**9
 
 
 class SimulatedRobot:
     """`advance` moves on by one period of `rate_hz`, after which `report` is what the broadcaster sends."""
 
-    def __init__(self, robot: Robot, rate_hz: float, *, raw: bool = False) -> None:
-        """With `raw` there are no stand-ins: commands go straight to the motors, as from a hardware interface."""
+    def __init__(self, robot: Robot, rate_hz: float, *, raw: bool = False, transport_s: float = 0.0) -> None:
+        """Commands take effect after the config's `delay`, less the `transport_s` that they really spend on the way.
+
+        With `raw` there are no stand-ins: commands go straight to the motors, as from a hardware interface.
+        """
         settings = robot.settings
         self.robot, self.cadence = robot, Cadence(rate_hz)
         self.drivers = make_drivers(settings, robot.driver_joints)
-        self._stand_ins: list[StandIn] = [
-            SimulatedForwardController(on_effort=driver.on_effort) if raw else driver.stand_in()
-            for driver in self.drivers
-        ]
         self._dofs = [selector(robot.indices(driver.joints)) for driver in self.drivers]
         self._names = tuple(settings.prefix + name for name in robot.joint_names)
         # A whole number of physics steps to a period, so that neither clock drifts from the other.
         self._substeps = math.ceil(1 / (rate_hz * settings.sim.timestep) - 1e-9)
         timestep = 1 / (rate_hz * self._substeps)
         self._timestep_ns = round(timestep * 1e9)
+        self._stand_ins: list[StandIn] = [
+            SimulatedForwardController(on_effort=driver.on_effort) if raw else driver.stand_in(self._timestep_ns)
+            for driver in self.drivers
+        ]
+        self._transport_s = math.inf if raw else transport_s
         self._wrapped = robot.continuous if settings.sim.wraps_continuous_joints else robot.continuous[:0]
         with blaming(settings.origins):
             workshop = Workshop(robot)
@@ -61,6 +70,8 @@ class SimulatedRobot:
             self.plant = Plant(
                 robot, timestep, wrenches, {name: camera_mount(one) for name, one in self.cameras.items()}
             )
+        # A hardware interface never falls silent, which is what ends a simulated reflex.
+        self.reflex = Reflex(self.plant, robot, enabled=not raw)
         self.episode = -1
         self.reset(settings.sim.seed)
 
@@ -83,41 +94,48 @@ class SimulatedRobot:
         def draw(spread: tuple[float, float], count: int) -> Array:
             return random.uniform(spread[0], spread[1], count)
 
+        self.reflex.clear()
         self.plant.reset(draw(ranges.mass or (1, 1), model.nbody), draw(ranges.friction or (1, 1), model.nv))
-        self.faults.reset(random, draw(ranges.delay or (0, 0), 1).item())
+        delay = draw(ranges.delay or (self.robot.settings.delay,) * 2, 1).item()
+        self.faults.reset(random, max(delay - self._transport_s, 0.0))
         for component in (*self._actuators.components, *([self._encoder[0]] if self._encoder else ())):
             component.reset()
         self.seed, self.ticks, self.episode = seed, 0, self.episode + 1
         self._states: Wire[Report] = Wire()
         self._digests = [hashlib.sha256() for _ in self.drivers]
         self._loads: object = ({}, {})
+        self._distrust_until_ns = [0] * len(self.drivers)
         self.move_by_hand(self.robot.home)
 
     def move_by_hand(self, position: Array) -> None:
         """Put the arm there at rest, with the drivers holding it as after their activation."""
         self.plant.teleport(position)
-        self._commands: list[Wire[Setpoint]] = [Wire() for _ in self.drivers]
-        self._servo_target = position.copy()
         self.report: Report | None = self._measure()  # no fault delays or loses the first one
-        for stand_in, dofs in zip(self._stand_ins, self._dofs, strict=True):
-            stand_in.reset((position + self._encoder_error)[dofs])
+        self._activate_drivers()
 
-    def deliver(self, driver: int, setpoint: Setpoint) -> None:
-        """A command, in the order of that driver's joints."""
-        size = len(self.drivers[driver].joints)
-        for values in setpoint:
-            if values is not None and (len(values) != size or not finite(values)):
-                raise InputError(f"each array of a command needs {size} finite values")
-        self._stand_ins[driver].check(setpoint)
-        self._digests[driver].update(b"".join(values.tobytes() for values in setpoint if values is not None))
-        if setpoint.position is not None and len(self._wrapped):
-            position = self.plant.position
-            turns = np.zeros(len(position))
-            turns[self._wrapped] = 2 * np.pi
-            away = np.round((position[self._dofs[driver]] - setpoint.position) / (2 * np.pi))
-            setpoint = setpoint._replace(position=setpoint.position + away * turns[self._dofs[driver]])
+    def distrust_commands(self) -> None:
+        """Ignore commands for a second, or until one starts from rest where the arm is.
+
+        A free-running controller learns of a reset only from the next state. What it has sent until then
+        would pull the arm back to where it was.
+        """
+        longest_ns = max(_DISTRUST_NS, round(self.robot.settings.limits.stall_time * 1e9))
+        self._distrust_until_ns = [self.now_ns + longest_ns] * len(self.drivers)
+
+    def deliver(self, driver: int, message: Trajectory) -> None:
+        """Send a command to the driver with this index. Raises `InputError` if it is not finite."""
+        if not finite(message.points):
+            raise InputError("each value of a command must be finite")
+        self._digests[driver].update(message.points.tobytes())
+        message = self._on_nearest_turn(driver, message)
+        if self.now_ns < self._distrust_until_ns[driver] and not self._starts_here(driver, message):
+            return
+        self._distrust_until_ns[driver] = 0
+        is_hold = self.drivers[driver].settings.plays_trajectories and len(message.times_ns) == 1  # it ends a stop
+        if not is_hold and self.reflex.ends_with_command(self.now_ns):
+            self._activate_drivers()
         if (due_ns := self.faults.due_ns("command", self.now_ns)) is not None:
-            self._commands[driver].send(due_ns, setpoint)
+            self._commands[driver].send(due_ns, message)
 
     def advance(self) -> None:
         plant, start_ns = self.plant, self.now_ns
@@ -131,19 +149,47 @@ class SimulatedRobot:
             for driver, stand_in, wire, dofs in zip(
                 self.drivers, self._stand_ins, self._commands, self._dofs, strict=True
             ):
-                if setpoint := wire.receive(now_ns):
-                    stand_in.receive(now_ns, setpoint)
+                if message := wire.receive(now_ns):
+                    stand_in.receive(now_ns, message)
                 output = stand_in.output(now_ns, reading[dofs], velocity[dofs])
                 if driver.on_effort:
                     effort[dofs] = output
                 else:
                     self._servo_target[dofs] = output - self._encoder_error[dofs]
+            if self.reflex.reason:
+                effort = plant.holding_effort
             plant.step(self._actuators.apply(plant.limit(effort), position, velocity), self._servo_target)
         self.ticks += 1
+        self.reflex.check()
         report = self._measure()
         if (due_ns := self.faults.due_ns("state", self.now_ns)) is not None:
             self._states.send(due_ns, report)
         self.report = self._states.receive(self.now_ns)
+
+    def _activate_drivers(self) -> None:
+        """They hold the arm where it is, and commands that were on their way are lost."""
+        position, effort = self.plant.position, self.plant.holding_effort
+        self._commands: list[Wire[Trajectory]] = [Wire() for _ in self.drivers]
+        self._servo_target = position.copy()
+        for stand_in, dofs in zip(self._stand_ins, self._dofs, strict=True):
+            stand_in.reset((position + self._encoder_error)[dofs], effort[dofs])
+
+    def _on_nearest_turn(self, driver: int, message: Trajectory) -> Trajectory:
+        """An arm that reports its continuous joints wrapped also takes them so."""
+        if not len(self._wrapped):
+            return message
+        turn = np.zeros(self.robot.size)
+        turn[self._wrapped] = 2 * np.pi
+        dofs, points = self._dofs[driver], message.points.copy()
+        points[:, POSITION] += turn[dofs] * np.round((self.plant.position[dofs] - points[0, POSITION]) / (2 * np.pi))
+        return message._replace(points=points)
+
+    def _starts_here(self, driver: int, message: Trajectory) -> bool:
+        settings = self.drivers[driver].settings
+        if settings.interface == "effort" and not settings.plays_trajectories:
+            return not message.points[:, EFFORT].any()
+        reading = (self.plant.position + self._encoder_error)[self._dofs[driver]]
+        return bool(abs(message.points[:, POSITION] - reading).max() < _RESTART_WITHIN)
 
     def _measure(self) -> Report:
         plant = self.plant
@@ -155,7 +201,7 @@ class SimulatedRobot:
         self._encoder_error = reading - position
         reading[self._wrapped] = (reading[self._wrapped] + np.pi) % (2 * np.pi) - np.pi
         return self.faults.corrupt(
-            self.now_ns, Report(self._names, reading, plant.velocity, plant.effort, plant.wrenches)
+            self.now_ns, Report(self.now_ns, self._names, reading, plant.velocity, plant.effort, plant.wrenches)
         )
 
     def _bind_encoder(self, sensors: list[Any], dt: float) -> tuple[Any, Binding] | None:

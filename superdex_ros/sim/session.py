@@ -15,7 +15,7 @@ from superdex_ros.loop.control_loop import ControlLoop, build
 from superdex_ros.loop.records import STOP_REASON, Fault
 from superdex_ros.settings.schema import Settings
 from superdex_ros.sim.robot import SimulatedRobot
-from superdex_ros.trace.recorder import Recording
+from superdex_ros.trace.recorder import Recording, Save
 
 S = TypeVar("S", bound="Session")
 
@@ -48,9 +48,9 @@ class Session:
         """Whether the next step begins with a goal step."""
         return self.host.goal_is_due(self.sim.now_ns)
 
-    def save_fault_trace(self) -> str:
-        """Where the flight recorder has the seconds before the latched fault."""
-        return str(self.host.flight_recorder.save("run_fault"))
+    def save_fault_trace(self) -> Save:
+        """Start saving the flight recorder, which has the seconds before the latched fault."""
+        return self.host.flight_recorder.save("run_fault")
 
     def send(self, sent: Input) -> None:
         """It takes effect at the next goal step. Raises `InputError` if the loop refuses it."""
@@ -134,12 +134,12 @@ class Session:
         if not sim.controller_is_stalled:
             self._controller_ns = now_ns = sim.now_ns
             if report := sim.report:
-                host.receive_state(now_ns, now_ns, report.names, report.values)
+                host.receive_state(now_ns, now_ns, report.names, report.values, now_ns - report.measured_ns)
                 for index, wrench in enumerate(report.wrenches):
-                    host.assembler.update_wrench(now_ns, index, wrench)
-            for index, setpoint in enumerate(host.lockstep(now_ns)):
-                if setpoint:
-                    sim.deliver(index, setpoint)
+                    host.assembler.update_wrench(report.measured_ns, index, wrench)
+            for index, message in enumerate(host.lockstep(now_ns)):
+                if message:
+                    sim.deliver(index, message)
         sim.advance()
 
     def _reset(self, seed: int) -> None:

@@ -38,9 +38,13 @@ def build_world(prefab: BotPrefab) -> Any:
     return spec
 
 
+def servo_name(joint: str) -> str:
+    return f"{joint}/servo"
+
+
 def add_servo(spec: Any, joint: str, kp: float, kd: float, effort_limit: float) -> str:
     """A MuJoCo position actuator, kp (ctrl - q) - kd v. Returns its name."""
-    servo = spec.add_actuator(name=f"{joint}/servo", target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    servo = spec.add_actuator(name=servo_name(joint), target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     servo.gaintype, servo.biastype = mujoco.mjtGain.mjGAIN_FIXED, mujoco.mjtBias.mjBIAS_AFFINE
     # An MJCF's own defaults apply to a new actuator too, so every field that matters is set.
     servo.dyntype, servo.gear[0], servo.ctrllimited = mujoco.mjtDyn.mjDYN_NONE, 1.0, mujoco.mjtLimited.mjLIMITED_FALSE

@@ -6,15 +6,21 @@ import numpy as np
 
 from superdex_ros.arrays import Array
 from superdex_ros.trace.evidence import RATE_SHARE, SETTLING_S, STEADY_ERROR, STREAM, Evidence, Symptoms
-from superdex_ros.trace.timing import state_ages
+from superdex_ros.trace.timing import periods, state_ages
 
 _LASTING_S = 0.05
 _SWING = {"rad": 0.05, "m": 0.01}  # per second: a reversal of velocity counts from this size
 _SWINGS = 8
+_STALL_MS = 50.0
+
+
+def robot(seen: Evidence) -> Symptoms:
+    return seen.faults("robot")
 
 
 def timing(seen: Evidence) -> Symptoms:
     yield from seen.faults("gap", "stale")
+    yield from _stalls(seen)
     period_ms, control, age = 1e3 / seen.rates["control"], seen.measured["control"], seen.measured["state age"]
     is_slow = control and (control.mean * RATE_SHARE > period_ms or control.p99 > 2.5 * period_ms)
     if control and is_slow and len(seen.time) >= STREAM:
@@ -27,6 +33,16 @@ def timing(seen: Evidence) -> Symptoms:
         step = int(np.nanargmax(state_ages(seen.trace) > allowed_ms))
         expected = f"up to {allowed_ms:g} ms is expected"
         yield seen.time[step], f"The state was often old when it was used ({age}), where {expected}."
+
+
+def _stalls(seen: Evidence) -> Symptoms:
+    """Gaps between two commands that the loop rode through."""
+    steps = seen.trace.steps[seen.commanded]
+    gaps_ms = periods(seen.trace, steps["index"], steps["time_ns"])
+    if len(stalls := np.flatnonzero(gaps_ms > max(_STALL_MS, 4e3 / seen.rates["control"]))):
+        count = "once" if len(stalls) == 1 else f"{len(stalls)} times"
+        sentence = f"The loop or the state stalled {count}, for up to {np.nanmax(gaps_ms):.0f} ms, and the arm braked."
+        yield seen.time[seen.commanded][stalls[0] - 1], sentence
 
 
 def state(seen: Evidence) -> Symptoms:
@@ -52,8 +68,12 @@ def saturation(seen: Evidence) -> Symptoms:
             )
             yield seen.time[step], sentence
         elif (step := seen.first_lasting(cut, 2 * _LASTING_S)) is not None or (len(cut) > 100 and cut.mean() > 0.25):
-            rate = f"{seen.bounds['effort_rate'][joint]:g} {unit}/s"
-            sentence = f"{subject} was held back by its rate limit of {rate} in {cut.mean():.0%} of steps."
+            rate = seen.bounds["effort_rate"][joint]
+            at_rate = abs(np.diff(sent, prepend=0.0)) * seen.rates["control"] > 0.999 * rate
+            cause = f"by its rate limit of {rate:g} {unit}/s"
+            if at_rate[cut].mean() < 0.5:
+                cause = "to keep the joints within their velocity and position limits,"
+            sentence = f"{subject} was held back {cause} in {cut.mean():.0%} of steps."
             yield seen.time[int(cut.argmax()) if step is None else step], sentence
 
 

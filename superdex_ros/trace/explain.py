@@ -9,6 +9,7 @@ from superdex_ros.trace.reader import Trace
 from superdex_ros.trace.timing import Spread
 
 _LAYERS = (
+    control_symptoms.robot,  # once the arm has stopped itself, the other layers only show the effects
     goal_symptoms.routing,
     goal_symptoms.goal,
     goal_symptoms.cadence,

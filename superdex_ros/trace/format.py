@@ -6,9 +6,11 @@ those need no padding, so the messages of a topic, laid end to end, are a numpy 
 
 import dataclasses
 import hashlib
+import itertools
 import json
+import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -96,8 +98,25 @@ def _array_sizes(loop: ControlLoop) -> dict[str, dict[str, int]]:
 def message_definition(topic: str, header: Mapping[str, Any]) -> str:
     lines = [f"int64 {name}" for name in INTEGERS[topic]]
     arrays = header["arrays"].get(topic)
-    lines += [f"float64[{size}] {name}" for name, size in arrays.items()] if arrays else ["string json"]
+    lines += (
+        [f"float64[{size}] {name}" for name, size in zip(_ros_names(arrays), arrays.values(), strict=True)]
+        if arrays
+        else ["string json"]
+    )
     return "\n".join(lines) + "\n"
+
+
+def _ros_names(names: Iterable[str]) -> list[str]:
+    """As ROS allows field names: in lower case, with single underscores between words, and all different."""
+    taken: list[str] = []
+    for name in names:
+        candidate = plain = re.sub("_+", "_", name.lower()).rstrip("_")
+        for number in itertools.count(2):
+            if candidate not in taken:
+                break
+            candidate = f"{plain}_{number}"
+        taken.append(candidate)
+    return taken
 
 
 def message_dtype(topic: str, header: Mapping[str, Any]) -> np.dtype[np.void]:
@@ -130,14 +149,9 @@ class Packer:
         if isinstance(record, GoalRecord):
             return GOAL, self._goal(record)
         if isinstance(record, ArrivalRecord):
-            # A refused input may be of any size, and did nothing, so only the reason is kept.
-            detail = (
-                {"refusal": record.refusal[:1000], "cause": record.cause}
-                if record.refusal
-                else {"input": vars(record.sent)}
-            )
+            detail = {"input": vars(record.sent)} if record.sent else {"refusal": record.refusal, "cause": record.cause}
             integers = (record.index, record.now_ns, record.id, not record.refusal)
-            return ARRIVAL, _with_text(ARRIVAL, integers, {"kind": type(record.sent).__name__, **detail})
+            return ARRIVAL, _with_text(ARRIVAL, integers, {"kind": record.kind, **detail})
         return EVENT, _with_text(EVENT, (record.index, record.now_ns), {"kind": record.kind, **record.detail})
 
     def _step(self, record: StepRecord) -> bytes:

@@ -1,15 +1,15 @@
 """Keeping the loop's records. The control step only appends to a deque; other threads write files."""
 
-import logging
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from superdex_ros.background import BackgroundThread, give_way
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.loop.records import Record
 from superdex_ros.trace.format import make_header
@@ -18,11 +18,7 @@ from superdex_ros.trace.writer import TraceWriter
 FLIGHT_SECONDS = 10
 MAX_BACKLOG_SECONDS = 10
 _SPARE_RECORDS = 2000  # for events, and for inputs that come faster than the goal rate
-# A busy Python thread keeps the interpreter for 5 ms at a time, so a writer gives way this often.
-_RECORDS_PER_TURN = 4
-_PAUSE_S = 1e-4
-
-log = logging.getLogger(__name__)
+_RECORDS_PER_TURN = 4  # of a writer in the background
 
 
 def _records_in(loop: ControlLoop, seconds: float) -> int:
@@ -33,8 +29,38 @@ def _records_in(loop: ControlLoop, seconds: float) -> int:
 def _politely(records: Iterable[Record]) -> Iterable[Record]:
     for count, record in enumerate(records):
         if count % _RECORDS_PER_TURN == 0:
-            time.sleep(_PAUSE_S)
+            give_way()
         yield record
+
+
+class Save:
+    """One file of the flight recorder, written in the background."""
+
+    def __init__(self, path: Path, header: dict[str, object], records: list[Record], epoch_ns: int) -> None:
+        self.path = path
+        self.failure = ""  # final once it is done
+        self._thread = BackgroundThread(lambda: self._write(header, records, epoch_ns))
+        self._thread.start()
+
+    def is_done(self) -> bool:
+        return not self._thread.is_alive()
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    def _write(self, header: dict[str, object], records: list[Record], epoch_ns: int) -> None:
+        since_ns = records[-1].now_ns - FLIGHT_SECONDS * 10**9 if records else 0
+        first = next((index for index, record in enumerate(records) if record.now_ns >= since_ns), 0)
+        try:
+            writer = TraceWriter(self.path, header, epoch_ns)
+            for record in _politely(records[first:]):
+                writer.write(record)
+            writer.close()
+        except (OSError, ValueError) as error:
+            self.failure = f"could not save the flight recorder: {error}"
+            with suppress(OSError):
+                if not self.path.stat().st_size:  # a longer one can be read as far as it goes
+                    self.path.unlink()
 
 
 class FlightRecorder:
@@ -44,48 +70,28 @@ class FlightRecorder:
         self._loop, self._epoch_ns = loop, epoch_ns
         self._header = make_header(loop)
         self._ring: deque[Record] = deque(maxlen=_records_in(loop, FLIGHT_SECONDS))
-        self._threads: list[threading.Thread] = []
-        self.failure = ""
+        self._saves: list[Save] = []
         loop.observers.append(self._ring.append)
 
     @property
     def saves_under_way(self) -> int:
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        return len(self._threads)
-
-    def make_room(self) -> None:
-        """Free the oldest record now, which the next step would otherwise do."""
-        if len(self._ring) == self._ring.maxlen:
-            self._ring.popleft()
+        self._saves = [save for save in self._saves if not save.is_done()]
+        return len(self._saves)
 
     def recent(self, count: int, every: int) -> list[Record]:
         return list(islice(reversed(self._ring), 0, count, every))
 
-    def save(self, label: str) -> Path:
-        """Start writing a new file in the background, and return its path."""
+    def save(self, label: str) -> Save:
+        """Start writing a new file in the background."""
         folder = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser() / "superdex_ros"
         path = folder / f"{label}_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}.mcap"
         header = self._header | {"gains": self._loop.assembly.gains()}
-        self._threads.append(threading.Thread(target=self._write, args=(path, header, list(self._ring))))
-        self._threads[-1].start()
-        return path
+        self._saves.append(Save(path, header, list(self._ring), self._epoch_ns))
+        return self._saves[-1]
 
     def wait(self) -> None:
-        for thread in self._threads:
-            thread.join()
-
-    def _write(self, path: Path, header: dict[str, object], records: list[Record]) -> None:
-        since_ns = records[-1].now_ns - FLIGHT_SECONDS * 10**9 if records else 0
-        first = next((index for index, record in enumerate(records) if record.now_ns >= since_ns), 0)
-        try:
-            writer = TraceWriter(path, header, self._epoch_ns)
-            for record in _politely(records[first:]):
-                writer.write(record)
-            writer.close()
-            self.failure = ""
-        except (OSError, ValueError) as error:
-            self.failure = f"could not save the flight recorder: {error}"
-            log.error("%s", self.failure)
+        for save in self._saves:
+            save.wait()
 
 
 class Recording:
@@ -100,7 +106,7 @@ class Recording:
         self._capacity = _records_in(loop, MAX_BACKLOG_SECONDS)
         self._overflowed = self._unwritten = 0  # one counter for each thread
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_draining, daemon=True) if background else None
+        self._thread = BackgroundThread(self._keep_draining, daemon=True) if background else None
         loop.observers.append(self._queue)
         if self._thread:
             self._thread.start()
@@ -111,7 +117,7 @@ class Recording:
 
     def drain(self, *, flush: bool = False) -> None:
         waiting = (self._backlog.popleft() for _ in range(len(self._backlog)))
-        for record in _politely(waiting) if self._thread else waiting:
+        for record in _politely(waiting):
             try:
                 if not self.failure:
                     self._writer.write(record)

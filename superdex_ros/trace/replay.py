@@ -17,6 +17,7 @@ from superdex_ros.loop.control_loop import ControlLoop, build
 from superdex_ros.loop.records import Fault, StepRecord
 from superdex_ros.loop.state import State, wrench_sensors
 from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.settings.migrate import migrated
 from superdex_ros.settings.parse import parse
 from superdex_ros.settings.schema import Settings
 from superdex_ros.trace.reader import Trace
@@ -109,7 +110,7 @@ def _require_whole(trace: Trace) -> None:
 
 def _rebuild(trace: Trace, settings: Settings | None, *, allow_import: bool) -> ControlLoop:
     description = parse(BotPrefab, trace.header["description"], "the trace's description")
-    recorded = parse(Settings, trace.header["config"], "the trace's config")
+    recorded = parse(Settings, migrated(trace.header["config"]), "the trace's config")
     for link in description.links:
         link.actuators = ()  # they ran in the plant
     declared = {sensor.type for link in description.links for sensor in link.sensors}

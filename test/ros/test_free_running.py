@@ -3,7 +3,9 @@
 import math
 import signal
 import sys
+import threading
 import time
+from array import array
 from contextlib import closing
 
 import numpy as np
@@ -17,18 +19,20 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64, Float64MultiArray
 from std_srvs.srv import SetBool
 from support import FR3, save_onnx
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from superdex_ros.checks.offline import OfflineChecks
 from superdex_ros.monitor.link import Link
 from superdex_ros.monitor.model import MonitorModel
 from superdex_ros.nodes.controller import ControllerNode
 from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.messages import stamp
+from superdex_ros.nodes.messages import LATCHED, stamp
 from superdex_ros.nodes.policy import PolicyNode
 from superdex_ros.nodes.sim import SimNode
+from superdex_ros.settings import load_settings
 from superdex_ros.settings.schema import FaultSettings
 from superdex_ros.trace import load_trace
 from superdex_ros.trace.replay import replay_trace
@@ -93,6 +97,8 @@ def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
     bench.publish("controller/action", Float64MultiArray(data=[1.0]))
     bench.wait(lambda: loop.arrivals == 4)
     assert loop.refusals == 4
+    bench.publish("controller/action", Float64MultiArray(data=array("d", bytes(8 * 10_000))))
+    bench.wait(lambda: "bytes, and the limit is 65536" in loop.last_refusal)
     assert bench.transition("controller", "deactivate")
     for state in (JointState(name=FR3, position=[0.0]), JointState(name=FR3[:1] * 2, position=[0.0, 0.0])):
         dropped = controller.host.state_log.dropped
@@ -125,11 +131,15 @@ def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
 
 def test_faults_latch_until_they_are_reset(bench, ros_home):
     sim, controller = start(bench)
-    loop = controller.host.loop
     assert bench.call("controller/stop").success
     wait_for_fault(bench, controller, "stopped on request")
     assert bench.transition("controller", "deactivate")
     assert not bench.transition("controller", "activate")
+    assert bench.transition("controller", "cleanup")
+    assert bench.transition("controller", "configure")
+    assert not bench.transition("controller", "activate")
+    assert "a fault is latched: stopped on request" in controller.last_failure
+    loop = controller.host.loop
     assert bench.call("controller/reset_fault").success
     bench.activate()
 
@@ -144,7 +154,8 @@ def test_faults_latch_until_they_are_reset(bench, ros_home):
     bench.call("sim/reset")
     wait_for_fault(bench, controller, "the simulation was reset")
     resume(bench)
-    assert abs(loop.goal.position[0]) < 0.5
+    assert abs(loop.goal.position[0]) < 0.001
+    assert sim.sim.plant.position == pytest.approx(loop.robot.home, abs=0.001)
 
     rival = bench.probe.create_publisher(JointTrajectory, COMMANDS, 1)
     wait_for_fault(bench, controller, "/probe can also publish")
@@ -152,8 +163,8 @@ def test_faults_latch_until_they_are_reset(bench, ros_home):
     resume(bench)
 
     saved = bench.call("controller/save_trace").message
-    controller.host.flight_recorder.wait()
     assert len(load_trace(saved).steps)
+    controller.host.flight_recorder.wait()
     assert len(list(ros_home.glob("superdex_ros/controller_fault_*.mcap"))) == 4
 
 
@@ -161,14 +172,63 @@ def test_a_dry_run_has_no_publisher(bench):
     sim, controller = start(bench, dry_run=True)
     commands = bench.listen(JointState, "controller/command")
     bench.goal(fr3_joint1=0.3)
-    bench.wait(lambda: commands and commands[-1].effort[0] > 50)
+    bench.wait(lambda: commands and commands[-1].effort[0] > 3)
     assert (bench.probe.count_publishers(COMMANDS), controller.host.loop.fault) == (0, None)
     assert abs(sim.sim.plant.position[0]) < 1e-6
 
 
+def test_dry_run_also_holds_for_settings_that_are_given_directly(bench):
+    overrides = [Parameter("dry_run", value=True)]
+    node = ControllerNode(load_settings(bench.config()), context=bench.context, parameter_overrides=overrides)
+    bench.stack.callback(node.close)
+    node.trigger_configure()
+    assert node.phase == "inactive"
+    assert not any(publisher.topic_name.endswith(COMMANDS) for publisher in node.publishers)
+
+
+def test_a_gain_is_checked_while_the_loop_goes_on(bench, monkeypatch):
+    _, controller = start(bench)
+    loop, may_finish, try_params = controller.host.loop, threading.Event(), OfflineChecks.try_params
+    monkeypatch.setattr(OfflineChecks, "try_params", lambda *given: may_finish.wait(60) and try_params(*given))
+    client = bench.entities.client(SetParameters, "controller/set_parameters")
+    bench.wait(client.service_is_ready)
+    answers = []
+    for value in (29.0, 28.0, 27.0):
+        parameter = Parameter("gains.arm.kd", value=[value, 30.0, 30.0, 30.0, 10.0, 10.0, 5.0])
+        answers.append(client.call_async(SetParameters.Request(parameters=[parameter.to_parameter_msg()])))
+    steps = loop.control_steps
+    bench.wait(lambda: loop.control_steps > steps + 16 and answers[1].done())
+    assert loop.assembly.gains()["arm"]["kd"][0] == 30
+    may_finish.set()
+    bench.wait(answers[2].done)
+    assert [answer.result().results[0].successful for answer in answers] == [True, False, True]
+    assert (loop.assembly.gains()["arm"]["kd"][0], loop.fault) == (27, None)
+
+
+def test_a_save_that_fails_is_not_called_a_success(bench, ros_home):
+    start(bench)
+    (ros_home / "superdex_ros").write_text("a file, where the folder should be")
+    response = bench.call("controller/save_trace")
+    assert (response.success, "could not save" in response.message) == (False, True)
+    bench.wait(lambda: "could not save" in bench.message_of("controller: trace"))
+
+
+def test_a_urs_program_has_to_play(bench):
+    _, controller = start(bench)
+    playing = bench.entities.publisher(Bool, "io_and_status_controller/robot_program_running", LATCHED)
+    wait_for_fault(bench, controller, "External Control program is not playing")
+    assert "not playing" in bench.call("controller/reset_fault").message
+    assert "could not stop the UR's program" in bench.call("controller/recover").message
+    playing.publish(Bool(data=True))
+    resume(bench)
+    scaling = bench.entities.publisher(Float64, "speed_scaling_state_broadcaster/speed_scaling", 1)
+    bench.wait(lambda: scaling.publish(Float64(data=0.0)) or bench.idle(0.1) or controller.host.loop.fault)
+    wait_for_fault(bench, controller, "program is paused")
+
+
 def test_trigger_state_steps_on_states_and_notices_their_absence(bench):
     sim, controller = start(bench, {"trigger": "state", "state": {"rate": 16}})
-    assert 62_500_000 not in [timer.timer_period_ns for timer in controller.timers]
+    bench.wait(lambda: 62_500_000 not in [one.timer_period_ns for one in controller.timers if not one.is_canceled()])
     bench.goal(fr3_joint1=0.2)
     bench.wait(lambda: sim.sim.plant.position[0] > 0.19)
     sim.paused = True
@@ -299,6 +359,10 @@ def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
                     model.view(time.monotonic()).headline == headline or link.request(button) or bench.idle(0.5)
                 )
             )
+        link.request("stop")
+        bench.wait(lambda: controller.host.loop.fault)
+        link.request("recover")
+        bench.wait(lambda: model.reply == "Recover arm: resuming from the measured pose")
         link.request("save_trace")
         bench.wait(lambda: model.reply.endswith(".mcap"))
     assert controller.phase == "active"
@@ -317,7 +381,7 @@ def test_after_sigkill_in_mid_motion_the_arm_stops_and_holds(bench):
     killed_at, since = plant.position, sim.sim.now_ns
     bench.wait(lambda: sim.sim.now_ns > since + 6e9)
     assert np.abs(plant.velocity).max() < 0.005
-    assert np.abs(plant.position - killed_at).max() < 0.1
+    assert np.abs(plant.position - killed_at).max() < 0.15
     sim.sim.faults.add(FaultSettings("push", force=(0, 20, 0)), "")
     held, since = plant.position, sim.sim.now_ns
     bench.wait(lambda: sim.sim.now_ns > since + 1e9)
@@ -339,8 +403,29 @@ def test_a_signal_ends_with_the_stop_command(bench, number):
     assert "Traceback" not in log
 
 
+def test_a_shutdown_brakes_a_forward_position_controller(bench):
+    _, controller = start(bench, {"extends": "ur5e_position", "reference": {"velocity": 1, "tool_speed": 1}})
+    commands = bench.listen(Float64MultiArray, "forward_position_controller/commands", 100)
+    bench.goal(shoulder_pan_joint=5)
+    bench.wait(lambda: controller.host.loop.reference.velocity[0] > 0.9)
+    last = controller.host.latest.command.position[0]
+    controller.trigger_shutdown()
+    bench.wait(lambda: commands and commands[-1].data[0] > last + 0.04)  # braking from 0.9 rad/s takes 0.054 rad
+
+
+def test_the_controller_ends_with_the_process_that_started_it(bench):
+    config = bench.config(**FORWARD)
+    bench.node(SimNode, config=config, autostart=True)
+    node = f"{sys.executable} -m superdex_ros.nodes.controller --ros-args -p config:={config} -p autostart:=true"
+    parent = bench.process("sh", "-c", f"{node} & wait")
+    commands = bench.listen(Float64MultiArray, "superdex_arm/commands", 100)
+    bench.wait(lambda: commands)
+    parent.kill()
+    bench.wait(lambda: "finalized" in bench.logs[parent].read_text() and not any(commands[-1].data))
+
+
 def test_check_live_against_the_sim(bench):
     bench.node(SimNode, config=bench.config(), autostart=True)
     check = (sys.executable, "-m", "superdex_ros", "check", "--live", "--timeout")
     status, output = bench.finish(bench.process(*check, "60", bench.config()))
-    assert (status, "pass  superdex_arm timeout: armed, 5 s" in output) == (0, True)
+    assert (status, "pass  superdex_arm stop plan" in output) == (0, True)

@@ -19,7 +19,7 @@ from superdex_ros.nodes.sim import SimNode
 
 
 def test_every_transition_works_repeatedly_and_an_invalid_one_is_only_refused(bench):
-    config = bench.config(drivers={"superdex_arm": {"cmd_timeout": 0.5}})  # each activation waits twice that
+    config = bench.config()
     sim, controller = (bench.node(kind, config=config, lockstep=True) for kind in (SimNode, ControllerNode))
     for _ in range(2):
         for name in ("sim", "controller"):
@@ -183,6 +183,31 @@ def test_priority_and_cpus_cover_the_threads_that_wake_the_loop_until_cleanup(be
     else:
         assert "Raise rtprio" in bench.logs[process].read_text()
     assert scheduling() == [(everywhere, 0)] * len(scheduling())
+
+
+def test_real_time_priority_is_the_default_and_its_absence_is_told(bench):
+    config = bench.config(process=None)
+    node = (sys.executable, "-m", "superdex_ros.nodes.controller", "--ros-args", "-p", f"config:={config}")
+    may = subprocess.run(["chrt", "--fifo", "40", "true"], capture_output=True).returncode == 0
+    without_the_right = ("setpriv", "--bounding-set=-sys_nice") if os.geteuid() == 0 else ()
+    denied = bench.process("prlimit", "--rtprio=0", *without_the_right, *node, "-r", "__ns:=/denied")
+    assert bench.transition("denied/controller", "configure")
+    assert "real-time priority is not permitted" in bench.logs[denied].read_text()
+    if may:
+        permitted = bench.process(*node)
+        assert bench.transition("controller", "configure")
+        assert os.sched_getparam(permitted.pid).sched_priority == 40
+
+
+def test_activation_may_follow_configure_at_once(bench):
+    config = bench.config()
+    bench.node(SimNode, config=config, autostart=True)
+    controller = bench.node(ControllerNode, config=config)
+    obstacles = iter(["still being measured"] * 5)
+    controller.obstacle = lambda: next(obstacles, "")
+    assert bench.transition("controller", "configure")
+    controller._configured += 60  # for an emulated machine
+    assert bench.transition("controller", "activate")
 
 
 def test_a_node_keeps_blas_to_one_thread():

@@ -8,8 +8,10 @@ from support import make_loop
 
 from superdex_ros.errors import InputError
 from superdex_ros.host import Host
+from superdex_ros.loop.records import Command
+from superdex_ros.loop.trajectory import POSITION, Trajectory
 from superdex_ros.nodes.cdr import CommandEncoder, StateDecoder
-from superdex_ros.nodes.messages import command_type, from_setpoint, stamp, to_setpoint
+from superdex_ros.nodes.messages import command_type, from_trajectory, stamp, to_trajectory
 
 
 def test_states_of_every_shape_decode_as_rclpy_reads_them():
@@ -47,8 +49,15 @@ def test_a_known_shape_takes_the_fast_path_and_a_short_array_is_refused(monkeypa
 @pytest.mark.parametrize("prefix", ["", "l_", "left_"])
 @pytest.mark.parametrize("profile", ["fr3", "gen3", "ur5e_position"])
 def test_commands_encode_as_rclpy_writes_them(profile, prefix):
-    (driver,) = Host(make_loop(profile, prefix=prefix)).drivers
-    setpoint = driver.encode(*np.random.default_rng(0).normal(size=(3, len(driver.joints))))
-    message = deserialize_message(CommandEncoder(driver).encode(setpoint), command_type(driver))
-    assert message == from_setpoint(driver, setpoint)
-    np.testing.assert_equal(to_setpoint(driver, message), setpoint)
+    loop = make_loop(profile, prefix=prefix)
+    (driver,), (planner,) = Host(loop).drivers, loop.stopping.planners
+    encoder, random = CommandEncoder(driver), np.random.default_rng(0)
+    for _ in range(2):
+        command = Command(loop.robot.home, *random.normal(size=(2, loop.robot.size)))
+        trajectories = [Trajectory.single(POSITION, random.normal(size=loop.robot.size))]
+        if planner.driver_plays_it:
+            trajectories += [planner.plan(command), planner.immediate_plan(command, 0)]
+        for trajectory in trajectories:
+            message = deserialize_message(encoder.encode(trajectory), command_type(driver))
+            assert message == from_trajectory(driver, trajectory)
+            np.testing.assert_equal(to_trajectory(driver, message), trajectory)

@@ -1,5 +1,8 @@
 import os
+import shutil
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from bench import FORWARD
@@ -10,9 +13,9 @@ from support import ROOT, chain_urdf
 
 
 def launch(bench, name, **arguments):
-    return bench.process(
-        "ros2", "launch", str(ROOT / "launch" / name), *(f"{key}:={value}" for key, value in arguments.items())
-    )
+    """With this Python, which has MuJoCo even where the system's does not."""
+    pairs = (f"{key}:={value}" for key, value in arguments.items())
+    return bench.process(sys.executable, shutil.which("ros2"), "launch", str(ROOT / "launch" / name), *pairs)
 
 
 def pid_of(bench, launcher, node):
@@ -22,6 +25,13 @@ def pid_of(bench, launcher, node):
         if f"[{node}-" in line and "started with pid" in line
     )
     return int(line.rpartition("[")[2].rstrip("]"))
+
+
+def is_alive(pid):
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
 
 
 def test_the_aggregator_shows_ok_then_error_then_stale(bench):
@@ -57,6 +67,15 @@ def test_ctrl_c_under_launch_ends_with_the_stop_command(bench):
     assert all(f"[{name}]: process has finished cleanly" in log for name in ("sim-1", "controller-2"))
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+def test_the_nodes_do_not_outlive_their_launch(bench, number):
+    launcher = launch(bench, "sim.launch.py", robot=bench.config(), aggregator="false")
+    bench.wait_until_running()
+    pids = [pid_of(bench, launcher, node) for node in ("controller", "sim")]
+    launcher.send_signal(number)
+    bench.wait(lambda: not any(map(is_alive, pids)))
+
+
 @pytest.mark.parametrize("attempt", range(20))
 def test_two_arms_come_up_every_time_with_a_late_state(bench, attempt):
     for side in ("left", "right"):
@@ -64,7 +83,6 @@ def test_two_arms_come_up_every_time_with_a_late_state(bench, attempt):
             bench,
             "sim.launch.py",
             robot=bench.config(
-                drivers={"superdex_arm": {"cmd_timeout": 0.5}},
                 sim={"faults": [{"kind": "state_loss", "size": 1, "duration": 2}]},
             ),
             namespace=side,
@@ -103,7 +121,7 @@ def test_a_config_that_fails_its_checks_loads_nothing(bench):
     )
     assert status
     assert "FAIL  stability" in log
-    assert "spawner" not in log
+    assert "[controller-" not in log
 
 
 def test_a_xacro_finds_an_installed_package(write, run_json):

@@ -2,128 +2,16 @@
 
 import os
 import signal
-import sys
-from xml.sax.saxutils import quoteattr
+import time
 
 import numpy as np
 import pytest
-import yaml
+from managed_arm import Arm
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
-from test_launch_files import launch, pid_of
-
-from superdex_ros.loop import build
-from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.nodes.messages import LATCHED
-from superdex_ros.settings import load_settings
-
-
-@pytest.fixture(autouse=True)
-def _needs_ros2_control(_needs_launch):
-    from ament_index_python.packages import get_packages_with_prefixes
-
-    needed = {
-        "controller_manager",
-        "joint_state_broadcaster",
-        "joint_state_topic_hardware_interface",
-        "joint_trajectory_controller",
-    }
-    if missing := needed - get_packages_with_prefixes().keys():
-        pytest.skip(f"not installed: {', '.join(sorted(missing))}")
-
-
-class Arm:
-    """What a vendor's driver would start: the manager, the hardware and the state broadcaster."""
-
-    def __init__(self, bench, profile="fr3"):
-        self.bench, self.profile = bench, profile
-        settings = load_settings(profile)
-        loop = build(settings)
-        self.robot, self.kinematics = loop.robot, Kinematics(loop.robot.prefab, loop.assembly.tool)
-        interface = next(iter(settings.drivers.values())).interface
-        joints = "".join(
-            f'<joint name={quoteattr(name)}><command_interface name="{interface}"/>'
-            f'<state_interface name="position"><param name="initial_value">{home}</param></state_interface>'
-            '<state_interface name="velocity"><param name="initial_value">0</param></state_interface>'
-            '<state_interface name="effort"/></joint>'
-            for name, home in zip(self.robot.joint_names, self.robot.home, strict=True)
-        )
-        control = (
-            '<ros2_control name="mujoco" type="system"><hardware>'
-            "<plugin>joint_state_topic_hardware_interface/JointStateTopicSystem</plugin>"
-            f'<param name="trigger_joint_command_threshold">-1</param></hardware>{joints}</ros2_control></robot>'
-        )
-        with open(settings.description) as file:
-            bench.entities.publisher(String, "robot_description", LATCHED).publish(
-                String(data=file.read().replace("</robot>", control))
-            )
-        broadcaster = {"type": "joint_state_broadcaster/JointStateBroadcaster"}
-        manager = {
-            "update_rate": round(settings.state_rate),
-            "overruns.print_warnings": False,
-            "broadcaster": broadcaster,
-        }
-        (file := bench.folder / "manager.yaml").write_text(
-            yaml.safe_dump({"controller_manager": {"ros__parameters": manager}})
-        )
-        bench.node_process("sim", config=profile, commands="joint_state", autostart=True)
-        self.positions = bench.positions("robot_joint_states")
-        self.run("ros2_control_node", "--ros-args", "--params-file", str(file))
-        assert (
-            bench.finish(
-                self.run("spawner", "broadcaster", f"--controller-ros-args=-r joint_states:={settings.state.topic}")
-            )[0]
-            == 0
-        )
-
-    def run(self, *arguments):
-        return self.bench.process("ros2", "run", "controller_manager", *arguments)
-
-    def check(self, *arguments):
-        return self.bench.finish(
-            self.bench.process(sys.executable, "-m", "superdex_ros", "check", self.profile, *arguments)
-        )
-
-    def spawn(self, **changes):
-        """By hand, from our parameters with these changed."""
-        file = self.bench.folder / "controllers.yaml"
-        assert self.check("--parameters", str(file))[0] == 0
-        document = yaml.safe_load(file.read_text())
-        document["/superdex_arm"]["ros__parameters"] |= changes
-        file.write_text(yaml.safe_dump(document))
-        assert self.bench.finish(self.run("spawner", "superdex_arm", "--param-file", str(file)))[0] == 0
-
-    def launch(self, **arguments):
-        launcher = launch(
-            self.bench, "hardware.launch.py", **{"robot": self.profile, "aggregator": "false"} | arguments
-        )
-        self.bench.wait(lambda: self.bench.message_of("controller: checks") == "all pass")
-        assert self.bench.state_of("controller") == "inactive"
-        self.bench.activate()
-        return pid_of(self.bench, launcher, "controller")
-
-    def tool(self):
-        return self.kinematics.root_from_tool_at(np.array([self.positions[name] for name in self.robot.joint_names]))
-
-    def furthest(self, seconds):
-        """How far the tool gets from where it is now."""
-        start, distances = self.tool(), []
-        for _ in range(round(seconds / 0.005)):
-            self.bench.idle(0.005)
-            distances.append(self.tool().distance_to(start)[0])
-        return max(distances)
-
-    def interrupt_a_swing(self, number):
-        """Out to arm's length, then this signal in the middle of a turn at full speed. Gives the pid and the travel."""
-        pid = self.launch()
-        self.bench.goal(fr3_joint1=-0.6, fr3_joint2=0.3, fr3_joint4=-1.6)
-        self.bench.wait(lambda: self.positions["fr3_joint2"] > 0.29)
-        self.bench.goal(fr3_joint1=2.0)
-        self.bench.wait(lambda: self.positions["fr3_joint1"] > 0)
-        os.kill(pid, number)
-        return pid, self.furthest(1)
+from std_srvs.srv import Trigger
+from swings import swings
 
 
 @pytest.mark.parametrize("profile", ["fr3", "ur5e", "ur5e_position", "gen3"])
@@ -155,51 +43,137 @@ def test_a_dry_run_leaves_the_driver_inactive_and_the_arm_still(bench, where):
 @pytest.mark.parametrize(
     ("changes", "failure"),
     [
-        ({"cmd_timeout": 0.0}, "FAIL  superdex_arm timeout: disarmed"),
-        ({"constraints.goal_time": 0.5}, "FAIL  superdex_arm timeout: disarmed"),
+        ({"cmd_timeout": 0.1, "interpolation_method": "none"}, "FAIL  superdex_arm stop plan"),
         ({"joints": [f"fr3_joint{number}" for number in range(1, 7)]}, "FAIL  superdex_arm joints"),
     ],
 )
-def test_check_live_and_activation_fail(bench, changes, failure):
+def test_a_controller_that_differs_is_refused_while_active_and_replaced_once_inactive(bench, changes, failure):
     arm = Arm(bench)
     arm.spawn(**changes)
     status, output = arm.check("--live")
     assert (status, failure in output) == (1, True)
-    bench.node_process("controller", config="fr3", autoconfigure=True)
+    node = bench.node_process("controller", config="fr3", autoconfigure=True)
     bench.wait(lambda: failure[6:] in bench.message_of("controller: checks"))
     assert not bench.transition("controller", "activate")
-    if changes.get("cmd_timeout") == 0:  # setting it now reads back, and arms nothing
-        request = SetParameters.Request(parameters=[Parameter("cmd_timeout", value=0.1).to_parameter_msg()])
-        assert bench.call("superdex_arm/set_parameters", SetParameters, request).results[0].successful
-        assert "changed from 0.0 after the controller was loaded" in arm.check("--live")[1]
+    node.terminate()
+    status, log = bench.finish(arm.start_launch())
+    assert (status, "superdex_arm is active, and is not as in the config" in log) == (1, True)
+    arm.deactivate_driver()
+    arm.launch()
 
 
-def test_sigkill_in_mid_motion(bench):
+def test_a_relaunch_is_clean(bench):
     arm = Arm(bench)
-    _, travel = arm.interrupt_a_swing(signal.SIGKILL)
-    print(f"\nflange travel after SIGKILL: {travel * 1e3:.1f} mm")
-    assert 0.001 < travel < 0.05
-    assert arm.furthest(1) < 0.001
+    for dry_run in ("false", "false", "true"):
+        arm.launch(dry_run=dry_run)
+        log = arm.end_launch()
+        assert "ERROR" not in log
+    assert "superdex_arm was active already" in log
 
 
-def test_sigstop_then_sigcont(bench):
+def test_a_controller_that_cannot_be_activated_ends_the_launch(bench):
+    arm = Arm(bench, "gen3")  # it has none of an FR3's joints
+    status, log = bench.finish(arm.start_launch(robot="fr3"))
+    assert (status, "could not activate superdex_arm" in log, "[controller-" in log) == (1, True, False)
+
+
+def test_another_controller_on_our_joints_is_named(bench):
     arm = Arm(bench)
-    pid, travel = arm.interrupt_a_swing(signal.SIGSTOP)
+    arm.spawn("theirs")
+    status, log = bench.finish(arm.start_launch())
+    assert (status, "switch_controllers --deactivate theirs" in log) == (1, True)
+
+
+def test_a_manager_that_sees_none_of_our_files(bench, ros_home):
+    """As in a container: our home, where launch keeps its files, is hidden from it."""
+    ros_home.mkdir(exist_ok=True)
+    hide = ("unshare", "--mount", "--map-root-user", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(ros_home))
+    arm = Arm(bench, manager_prefix=hide)
+    arm.launch()
+    arm.move(arm.robot.home + 0.1)
+
+
+def test_twenty_kills_at_full_speed(bench):
+    moves, arm, travels = swings("fr3", 20), Arm(bench), []
+    for swing in moves:
+        pid = arm.launch()
+        arm.start_swing(swing)
+        os.kill(pid, signal.SIGKILL)
+        travels.append(1e3 * arm.furthest(0.5))
+        assert arm.furthest(0.3) < 0.001
+        arm.end_launch()
+    print(f"\nflange travel after SIGKILL: median {np.median(travels):.1f} mm, of {np.round(travels, 1).tolist()}")
+    assert min(travels) > 5
+    assert max(travels) < 20
+
+
+@pytest.mark.parametrize("profile", ["fr3", "ur5e", "gen3", "ur5e_position"])
+def test_a_stop_a_stall_and_a_shutdown_at_full_speed(bench, profile):
+    moves, arm, travels = swings(profile, 4), Arm(bench, profile), {}
+    pid = arm.launch()
+    arm.start_swing(moves[0])
+    os.kill(pid, signal.SIGSTOP)
+    bench.idle(0.12)
     os.kill(pid, signal.SIGCONT)
-    afterwards = arm.furthest(2)
-    print(f"\nflange travel after SIGSTOP: {travel * 1e3:.1f} mm; after SIGCONT: {afterwards * 1e3:.2f} mm")
-    assert 0.001 < travel < 0.05
-    assert afterwards < 0.001
-    assert "between two commands" in bench.message_of("controller: loop")
+    bench.wait(lambda: abs(arm.way_from(moves[0].goal)).max() < 0.02 or arm.fault)
+    assert not arm.fault
+
+    arm.start_swing(moves[1])
+    os.kill(pid, signal.SIGSTOP)
+    travels["SIGSTOP"] = arm.furthest(1)
+    os.kill(pid, signal.SIGCONT)
+    assert arm.furthest(1) < 0.001
+    assert "between two control steps" in arm.fault
     assert bench.call("controller/reset_fault").success
     bench.wait_until_running()
     assert arm.furthest(1) < 0.001
 
+    stop = bench.entities.client(Trigger, "controller/stop")
+    arm.start_swing(moves[2])
+    stop.call_async(Trigger.Request())
+    travels["~/stop"] = arm.furthest(1)
+    assert bench.call("controller/reset_fault").success
+    bench.wait_until_running()
 
-def test_a_driver_that_is_deactivated_under_us_is_a_fault(bench):
-    from controller_manager_msgs.srv import SwitchController
+    arm.start_swing(moves[3])
+    os.kill(pid, signal.SIGTERM)
+    travels["SIGTERM"] = arm.furthest(1)
+    print(f"\n{profile}:", ", ".join(f"{travel * 1e3:.1f} mm after {cause}" for cause, travel in travels.items()))
+    assert max(travels.values()) < {"fr3": 0.02, "ur5e": 0.025}.get(profile, 0.05)
 
-    Arm(bench).launch()
-    request = SwitchController.Request(deactivate_controllers=["superdex_arm"], strictness=2)
-    assert bench.call("controller_manager/switch_controller", SwitchController, request).ok
-    bench.wait(lambda: "superdex_arm state: inactive" in bench.message_of("controller: loop"))
+
+def test_where_the_loop_owns_gravity_the_arm_does_not_sag_after_a_kill(bench):
+    gravity = {"gravity": {"type": "GRAVITY_COMPENSATION", "add": True}}
+    arm = Arm(bench, bench.config({"extends": "fr3"}, gravity="loop", controllers=gravity))
+    pid = arm.launch()
+    arm.move(arm.robot.home + 0.2, 0.03)
+    bench.idle(1)
+    os.kill(pid, signal.SIGKILL)
+    sag = arm.furthest(2)
+    print(f"\nsag after SIGKILL: {sag * 1e3:.2f} mm")
+    assert sag < 0.002
+
+
+def test_a_gain_slider_at_100_hz(bench):
+    arm = Arm(bench)
+    arm.launch()
+    client = bench.entities.client(SetParameters, "controller/set_parameters")
+    bench.wait(client.service_is_ready)
+    for step in range(500):
+        parameter = Parameter("gains.arm.kp", value=[500.0 + step / 5] * 4 + [250.0, 150.0, 50.0])
+        answer = client.call_async(SetParameters.Request(parameters=[parameter.to_parameter_msg()]))
+        time.sleep(0.01)
+    bench.wait(answer.done)
+    print("\n", {pair.key: pair.value for pair in bench.statuses["controller: timing"].values})
+    assert answer.result().results[0].successful
+    assert not arm.fault
+
+
+def test_a_driver_that_is_deactivated_under_us_is_a_fault_and_can_be_recovered(bench):
+    arm = Arm(bench)
+    arm.launch()
+    arm.deactivate_driver()
+    bench.wait(lambda: "superdex_arm state: inactive" in arm.fault)
+    assert arm.command("recover") == (0, "done: activate superdex_arm; resuming from the measured pose\n")
+    bench.wait_until_running()
+    arm.move(arm.robot.home + 0.1)

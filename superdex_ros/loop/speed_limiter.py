@@ -1,0 +1,113 @@
+"""Keeps the efforts so small that they can be taken back before any joint passes its velocity limit.
+
+A drive changes its torque at a limited rate. An effort e that is sent now therefore gives its joint an
+impulse of e (|e| / (2 rate) + reaction time), whatever is sent afterwards. Through the mass matrix,
+these impulses tell the velocity that every joint will reach. That velocity is what is limited.
+
+A small effort is gone sooner than a large one that opposes it, so a joint can be fastest part of the way
+through. The velocities are therefore judged at several times.
+"""
+
+import numpy as np
+
+from superdex_ros.arrays import Array, Indices, clamp, selector, within
+from superdex_ros.goals.reference import reference_acceleration
+from superdex_ros.loop.dynamics import REFRESH_S, Dynamics
+from superdex_ros.model.envelope import SpeedCurve, SpeedEnvelope
+from superdex_ros.model.robot import LIMIT_TOLERANCE, Robot
+
+_SPEED_SHARE = 0.9  # of the limit, which leaves room for errors in the model
+_LOOK_AHEAD_S = REFRESH_S + 0.03  # an envelope is read where the joint will be by the time that we can react
+_RAMP_TIMES_S = np.array([[0.008], [0.03], [1e3]])  # into the ramps toward zero, at which the velocities are judged
+_MOST_PASSES = 3
+_TOLERANCE = 1e-3  # rad/s or m/s
+_LEAST_DECELERATION = (10.0, 3.0)  # rad/s^2, m/s^2: before a position limit
+
+
+def _room_to_brake(robot: Robot) -> SpeedEnvelope:
+    """The speeds from which each joint can stop at its position limits. Hitting one would throw the other joints."""
+    deceleration = np.maximum(robot.by_kind(_LEAST_DECELERATION), 3 * reference_acceleration(robot))
+    margin = robot.by_kind(LIMIT_TOLERANCE)
+    columns = (robot.lower - margin, robot.upper + margin, deceleration, np.zeros(robot.size), robot.velocity_limit)
+    return SpeedEnvelope(robot.size, {dof: [SpeedCurve(*row)] for dof, row in enumerate(np.transpose(columns))})
+
+
+class SpeedLimiter:
+    def __init__(self, robot: Robot, dynamics: Dynamics, fingers: Indices) -> None:
+        """`fingers` are not limited. They are so light that the limit would leave them no grip."""
+        settings = robot.settings
+        self._dynamics = dynamics
+        self._envelopes = [_room_to_brake(robot), *([robot.speed_envelope] if robot.speed_envelope else [])]
+        self._allowance = np.where(np.isin(robot.on_effort, fingers), np.inf, 0.0)
+        self.is_limiting = False  # whether it changed the last efforts
+        self._joints = selector(robot.on_effort)
+        self._rate = np.minimum(robot.effort_rate, robot.motor_effort_rate)[self._joints]
+        self._taken_back = self._rate * _RAMP_TIMES_S  # the most effort that is gone by each of those times
+        # Twice the loop's delay, since the limit is itself a feedback loop and would ring with less.
+        self._reaction_s = 2 * (settings.delay + 1 / settings.rates.control)
+        self.refresh(robot.home, np.zeros(robot.size))
+
+    def refresh(self, position: Array, velocity: Array) -> None:
+        """Find the velocities that are allowed near this state. Call it whenever the dynamics are refreshed."""
+        lows, highs = zip(
+            *(one.velocity_range(position + velocity * _LOOK_AHEAD_S) for one in self._envelopes), strict=True
+        )
+        self._slowest = _SPEED_SHARE * np.max(lows, axis=0)[self._joints] - self._allowance
+        self._fastest = _SPEED_SHARE * np.min(highs, axis=0)[self._joints] + self._allowance
+
+    def limit(self, effort: Array, velocity: Array, low: Array, high: Array) -> Array:
+        """`effort` if it is safe, and otherwise a safe one between `low` and `high`. All are for every DOF."""
+        joints, self.is_limiting = self._joints, False
+        for _ in range(_MOST_PASSES):
+            impulses = self._impulses(effort[joints])
+            reached = velocity[joints] + impulses.dot(self._dynamics.inverse_mass)
+            if within(self._slowest, reached, self._fastest):
+                break
+            excesses = abs(reached - clamp(reached, self._slowest, self._fastest)).max(axis=1)
+            if excesses[worst := int(excesses.argmax())] < _TOLERANCE:
+                break
+            self.is_limiting = True
+            bounds = (self._impulses(bound[joints])[worst] for bound in (low, high))
+            safe = self._safe_impulse(impulses[worst], velocity[joints], *bounds)
+            effort = effort.copy()
+            effort[joints] = np.where(safe == impulses[worst], effort[joints], self._effort(safe, worst))
+            effort = clamp(effort, low, high)
+        return effort
+
+    def _safe_impulse(self, impulse: Array, velocity: Array, low: Array, high: Array) -> Array:
+        """Mend the joint that is furthest over its limit, and repeat."""
+        impulse, inverse_mass = impulse.copy(), self._dynamics.inverse_mass
+        least = clamp(np.zeros(len(impulse)), low, high)
+        for _ in range(2 * len(impulse)):
+            reached = velocity + inverse_mass.dot(impulse)
+            excesses = reached - clamp(reached, self._slowest, self._fastest)
+            joint = int(abs(excesses).argmax())
+            excess, response = excesses[joint], inverse_mass[joint]
+            if abs(excess) < _TOLERANCE:
+                break
+            # The joint's own motor gives way first, and brakes if it has to.
+            own = min(max(impulse[joint] - excess / response[joint], low[joint]), high[joint])
+            excess += (own - impulse[joint]) * response[joint]
+            impulse[joint] = own
+            # If that is not enough, the motors that drag it along give way too.
+            spare = np.where((impulse - least) * response * excess > 0, impulse - least, 0.0)
+            if relief := spare.dot(response):
+                impulse -= min(excess / relief, 1.0) * spare
+        return impulse
+
+    def _impulses(self, effort: Array) -> Array:
+        """What these efforts will have given their joints by each of the judged times, a row for each."""
+        accelerating = effort - self._dynamics.bias
+        gone = clamp(accelerating, -self._taken_back, self._taken_back)
+        impulses: Array = accelerating * self._reaction_s + (accelerating - gone / 2) * abs(gone) / self._rate
+        return impulses
+
+    def _effort(self, impulse: Array, row: int) -> Array:
+        """The inverse of one row of `_impulses`."""
+        reaction_s, ramp_s = self._reaction_s, _RAMP_TIMES_S[row]
+        if_gone = 2 * abs(impulse) / (reaction_s + np.sqrt(reaction_s**2 + 2 * abs(impulse) / self._rate))
+        if_not = (abs(impulse) + self._taken_back[row] * ramp_s / 2) / (reaction_s + ramp_s)
+        effort: Array = self._dynamics.bias + np.sign(impulse) * np.where(
+            if_gone > self._taken_back[row], if_not, if_gone
+        )
+        return effort

@@ -1,0 +1,35 @@
+"""`superdex-ros recover`: through the controller node if there is one, and otherwise with the vendor's driver alone."""
+
+from superdex_ros.drivers.steps import Call
+from superdex_ros.drivers.vendors import recovery, vendor_of
+from superdex_ros.drivers.vendors.base import RobotFacts
+from superdex_ros.errors import Refused
+from superdex_ros.nodes.command_node import DISCOVERY_S, CommandNode
+from superdex_ros.nodes.robot_watch import RobotWatch
+from superdex_ros.waiting import Waiting, pause, until
+
+_THROUGH_THE_NODE = Call("recover", "controller/recover", "std_srvs/srv/Trigger", timeout_s=180.0)
+
+
+def recover(command: CommandNode, timeout_s: float) -> Waiting[str]:
+    """Returns what was done, in words. Raises `Refused` if a step fails."""
+    facts = RobotFacts("controller_manager")
+    command.entities.every(0.1, RobotWatch(command.node, command.entities, facts, lambda: None).poll)
+    node_is_there = command.requests.client(_THROUGH_THE_NODE).service_is_ready
+    if (yield from until(lambda: node_is_there() or vendor_of(facts), timeout_s)) and not node_is_there():
+        yield from pause(DISCOVERY_S)
+    if node_is_there():
+        response = yield from command.requests.call(_THROUGH_THE_NODE)
+        return str(response.message)
+    if vendor_of(facts) is None:
+        namespace = command.node.get_namespace()
+        raise Refused(
+            f"no controller node and no vendor's driver is in {namespace}. Check --namespace and ROS_DOMAIN_ID"
+        )
+    done = yield from command.requests.run(recovery(facts, ()))
+    return f"{summary(done)}no controller node is running, so launch it now"
+
+
+def summary(done: list[str]) -> str:
+    """The steps that were taken, to go in front of a sentence."""
+    return "".join(f"done: {purpose}; " for purpose in done)

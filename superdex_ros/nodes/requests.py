@@ -1,0 +1,98 @@
+"""Carrying out a sequence of service calls and action goals, without blocking."""
+
+import importlib
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from superdex_ros.drivers.steps import Call, Step
+from superdex_ros.errors import Refused
+from superdex_ros.nodes.entities import Entities
+from superdex_ros.waiting import Waiting, until
+
+_DISCOVERY_S = 5.0
+_SUCCEEDED = 4  # action_msgs/GoalStatus
+
+
+def interface(name: str) -> Any:
+    """The class of a type such as std_msgs/msg/Bool. Raises `Refused` if its package is not installed."""
+    package, kind, member = name.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.{kind}"), member)
+    except (ModuleNotFoundError, AttributeError):
+        raise Refused(f"{name} is not installed on this machine. Install {package}, and source it") from None
+
+
+class Requests:
+    def __init__(self, entities: Entities) -> None:
+        self._entities = entities
+        self._clients: dict[str, Any] = {}
+
+    def run(self, steps: Iterable[Step]) -> Waiting[list[str]]:
+        """Returns the purposes of the calls that were made. Raises `Refused` at the first step that fails."""
+        done = []
+        for step in steps:
+            if isinstance(step, Call):
+                yield from self.call(step)
+                done.append(step.purpose)
+            elif not (yield from until(step.condition, step.timeout_s)) and step.failure:
+                raise Refused(step.failure)
+        return done
+
+    def call(self, call: Call) -> Waiting[Any]:
+        """Returns the response or the result. Raises `Refused` if that reports a failure, or never comes."""
+        try:
+            kind = interface(call.type)
+            if "/action/" in call.type:
+                answer, succeeded = yield from self._reach_goal(call, kind)
+            else:
+                answer = yield from self._ask(call.name, kind, _message(kind.Request, call.request), call.timeout_s)
+                succeeded = all(result.successful for result in getattr(answer, "results", ()))
+            if not (succeeded and getattr(answer, "ok", True) and getattr(answer, "success", True)):
+                raise Refused(getattr(answer, "message", "").strip() or f"{call.name} refused. Its log says why")
+        except Refused as error:
+            raise Refused(f"could not {call.purpose}: {error}") from None
+        return answer
+
+    def client(self, call: Call) -> Any:
+        """The client that a service call will use."""
+        return self._client(call.name, interface(call.type))
+
+    def _client(self, name: str, kind: Any) -> Any:
+        if name not in self._clients:
+            self._clients[name] = self._entities.client(kind, name)
+        return self._clients[name]
+
+    def _reach_goal(self, call: Call, action: Any) -> Waiting[tuple[Any, bool]]:
+        """Through the action's two services, which spares the executor an action client's subscriptions."""
+        send, fetch = action.Impl.SendGoalService, action.Impl.GetResultService
+        goal_id = {"uuid": list(uuid.uuid4().bytes)}
+        request = _message(send.Request, {"goal_id": goal_id, "goal": call.request})
+        if not (yield from self._ask(f"{call.name}/_action/send_goal", send, request, _DISCOVERY_S)).accepted:
+            raise Refused(f"{call.name} rejected the goal. Its log says why")
+        request = _message(fetch.Request, {"goal_id": goal_id})
+        response = yield from self._ask(f"{call.name}/_action/get_result", fetch, request, call.timeout_s)
+        return response.result, response.status == _SUCCEEDED
+
+    def _ask(self, name: str, kind: Any, request: Any, timeout_s: float) -> Waiting[Any]:
+        client, shown = self._client(name, kind), name.partition("/_action/")[0]
+        if not (yield from until(client.service_is_ready, _DISCOVERY_S)):
+            raise Refused(f"nothing serves {shown}")
+        future = client.call_async(request)
+        if not (yield from until(future.done, timeout_s)):
+            client.remove_pending_request(future)
+            raise Refused(f"{shown} did not answer within {timeout_s:g} s")
+        return future.result()
+
+
+def _message(kind: Any, fields: Mapping[str, Any]) -> Any:
+    """A message with these fields. A mapping is a nested message, and a list of mappings is a sequence of them."""
+    message = kind()
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            value = _message(type(getattr(message, name)), value)
+        elif isinstance(value, list) and value and isinstance(value[0], Mapping):
+            package, member = kind.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">").split("/")
+            value = [_message(interface(f"{package}/msg/{member}"), item) for item in value]
+        setattr(message, name, value)
+    return message

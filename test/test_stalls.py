@@ -1,0 +1,77 @@
+"""A hiccup is not a fault, and a long or a frequent one is."""
+
+import numpy as np
+import pytest
+from support import FR3, MS, Stepper, make_loop
+
+from superdex_ros.host import Host
+from superdex_ros.host.host import lateness_ns
+
+STALLS = {"ours": {"kind": "stalled_controller"}, "the state's": {"kind": "state_loss", "size": 1}}
+
+
+@pytest.mark.parametrize("seconds", [0.02, 0.06, 0.12, 0.2])
+@pytest.mark.parametrize("stall", STALLS)
+@pytest.mark.parametrize("profile", ["fr3", "fr3_osc", "ur5e", "ur5e_position", "gen3"])
+def test_a_stall_is_ridden_through_with_the_goal_kept(superdex_rig, profile, stall, seconds):
+    arm = superdex_rig(profile)
+    goal = arm.plant.position + 0.5
+    arm.send_joint_goal(dict(zip(arm.joint_names, goal, strict=True)))
+    arm.inject(**STALLS[stall], start=0.5, duration=seconds)
+    arm.run_until(arm.at_goal)
+    assert arm.plant.position == pytest.approx(goal, abs=0.006)
+    assert arm.loop.stalls.count == (seconds > 0.05)
+    assert np.nanmax(abs(arm.trace.velocity)) < 1.15  # it does not rush to catch up with a reference that went on
+
+
+@pytest.mark.parametrize("seconds", [0.04, 0.15])
+@pytest.mark.parametrize("stall", STALLS)
+def test_an_estimated_velocity_does_not_spike_after_a_stall(superdex_rig, stall, seconds):
+    arm = superdex_rig("fr3", sensors={"speed": {"type": "VELOCITY_ESTIMATOR"}}, state={"velocity_from": "speed"})
+    arm.send_joint_goal(fr3_joint1=1.5)
+    arm.inject(**STALLS[stall], start=0.7, duration=seconds)
+    arm.run_until(arm.at_goal)
+    assert np.nanmax(abs(arm.trace.velocity)) < 1.3
+
+
+@pytest.mark.parametrize(("stall", "kind"), [("ours", "gap"), ("the state's", "stale")])
+@pytest.mark.parametrize(("seconds", "count"), [(0.22, 1), (0.1, 6)])
+def test_a_long_stall_or_frequent_ones_latch(superdex_rig, stall, kind, seconds, count):
+    arm = superdex_rig("fr3")
+    arm.send_joint_goal(fr3_joint1=2.5)
+    for index in range(count):
+        arm.inject(**STALLS[stall], start=0.3 + 0.4 * index, duration=seconds)
+    arm.run_until_fault()
+    assert (arm.loop.fault.kind, arm.loop.stalls.count) == (kind, count - 1)
+    arm.advance(1, allow_fault=True)
+    assert arm.at_rest()
+
+
+def test_a_state_that_is_late_by_its_stamp_is_stale_however_often_it_comes():
+    host, wall_ns = Host(make_loop()), 2 * 10**18
+    host.loop.activate(0)
+    values = np.concatenate([host.loop.robot.home, np.zeros(7)])
+    for now_ns in range(0, 2000 * MS, 2 * MS):
+        stamp_ns = wall_ns + now_ns - now_ns // 10  # the delay creeps up
+        host.receive_state(now_ns, stamp_ns, tuple(FR3), values, lateness_ns(stamp_ns, wall_ns + now_ns))
+        host.control_step(now_ns)
+    assert (host.latest.now_ns, host.loop.fault.kind) == (500 * MS, "stale")
+
+
+def test_a_stall_inside_the_step_withholds_its_command():
+    host = Host(make_loop())
+    host.loop.activate(0)
+    host.receive_state(0, 1, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
+    assert host.confirm(1 * MS, host.control_step(0))[0] is not None
+    assert host.confirm(1000 * MS, host.control_step(2 * MS)) == [None]
+    host.control_step(1001 * MS)
+    assert host.loop.fault.kind == "gap"
+
+
+def test_a_restart_waits_until_the_arm_has_come_to_rest():
+    stepper = Stepper()
+    stepper.velocity[0] = 1.0
+    stepper.step()
+    stepper.loop.stop(stepper.now)
+    stepper.loop.activate(stepper.now)
+    assert 200 * MS < next(record for record in iter(stepper.step, None) if record.command).now_ns < 300 * MS
