@@ -75,6 +75,10 @@ class Host:
         self.state_log.problem = str(error)
         self.state_log.dropped += 1
 
+    def is_state_silent(self, now_ns: int) -> bool:
+        """Whether states have come, and have stopped."""
+        return self.state_log.first_ns is not None and not self.loop.stalls.is_fresh(now_ns, self.assembler.state())
+
     def goal_step(self, now_ns: int) -> None:
         self.loop.update_goal(now_ns, self.assembler.state())
 

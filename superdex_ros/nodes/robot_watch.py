@@ -1,5 +1,6 @@
 """What the controller manager and the vendor's driver say of the robot."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.serialization import deserialize_message
 
+from superdex_ros.drivers.steps import manager_call
 from superdex_ros.drivers.vendors import VENDORS
 from superdex_ros.drivers.vendors.base import RobotFacts, Signal
 from superdex_ros.errors import Refused
@@ -17,37 +19,52 @@ from superdex_ros.nodes.requests import interface
 
 ACTIVITY = "Controllers Activity"  # the controller manager's diagnostic status
 _MOCK_HARDWARE = "mock_components/GenericSystem"
+_ASK_EVERY_S = 0.5  # at most
+_DIAGNOSED_FOR_S = 1.5  # a manager reports once a second
 
 
 class RobotWatch:
-    """Keeps `facts` up to date by listening. Polling the manager's services can overrun its real-time loop."""
+    """Keeps `facts` up to date, by listening where it can.
+
+    Polling the manager's services can overrun its real-time loop. But its activity topic says nothing when
+    a hardware error, such as a reflex, takes the hardware and the controllers down. So the services are asked
+    at the start, when the manager's diagnostics change, and while the state is silent.
+    """
 
     def __init__(self, node: Any, entities: Entities, facts: RobotFacts, on_news: Callable[[], None]) -> None:
         self.facts = facts
         self._node, self._entities, self._on_news = node, entities, on_news
-        self._activity_topic = f"{facts.manager}/activity"
-        self._hears_activity = False
-        self._hardware_lister: Any = None
-        self._listed_hardware: set[str] = set()
+        self._listers: list[tuple[Any, Callable[[Any], None]]] = []  # clients, each with what takes its answer
+        self._requests: list[tuple[Any, Any]] = []  # clients, each with a future
+        self._has_manager = self._must_ask = False
+        self._asked = -_ASK_EVERY_S  # when
+        self._diagnosed: dict[frozenset[tuple[str, str]], float] = {}  # when each set of states was last reported
         self._subscribed: set[Signal] = set()
         self._latest: dict[Signal, bytes] = {}
         with suppress(Refused):  # without ros2_control on this machine, the manager's diagnostics have to do
+            for service, callback in (
+                ("list_hardware_components", self._on_hardware),
+                ("list_controllers", self._on_controllers),
+            ):
+                call = manager_call("", facts.manager, service)
+                self._listers.append((entities.client(interface(call.type), call.name), callback))
             activity = interface("controller_manager_msgs/msg/ControllerManagerActivity")
-            entities.subscribe(activity, self._activity_topic, self._on_activity, LATCHED)
-            lister = interface("controller_manager_msgs/srv/ListHardwareComponents")
-            self._hardware_lister = entities.client(lister, f"{facts.manager}/list_hardware_components")
+            # Not the latched one, which is from before any such error.
+            entities.subscribe(activity, f"{facts.manager}/activity", self._on_activity, RELIABLE)
         entities.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE, raw=True)
 
-    def poll(self) -> None:
-        """Look for publishers that have come or gone. Call it several times a second."""
-        facts = self.facts
-        if self._hears_activity and not self._node.count_publishers(self._activity_topic):  # the manager has gone
-            self._hears_activity, self._listed_hardware = False, set()
+    def poll(self, *, is_state_silent: bool = False) -> None:
+        """Look for services and publishers that have come or gone. Call it several times a second."""
+        facts, now = self.facts, time.monotonic()
+        has_manager = bool(self._listers) and all(client.service_is_ready() for client, _ in self._listers)
+        if self._has_manager and not has_manager:
             facts.controllers, facts.hardware, facts.has_mock_hardware = {}, {}, False
             self._on_news()
-        if self._listed_hardware != facts.hardware.keys() and self._hardware_lister.service_is_ready():
-            self._listed_hardware = set(facts.hardware)
-            self._entities.call(self._hardware_lister, self._hardware_lister.srv_type.Request(), self._on_hardware)
+        self._must_ask |= has_manager and not self._has_manager
+        self._has_manager = has_manager
+        is_unanswered = not all(future.done() for _, future in self._requests)
+        if has_manager and (self._must_ask or is_state_silent or is_unanswered) and now - self._asked > _ASK_EVERY_S:
+            self._ask()
         for vendor in VENDORS:
             for signal in vendor.signals:
                 self._follow(signal)
@@ -78,23 +95,46 @@ class RobotWatch:
         if value != before:
             self._on_news()
 
+    def _ask(self) -> None:
+        for client, future in self._requests:
+            client.remove_pending_request(future)
+        self._must_ask, self._asked = False, time.monotonic()
+        self._requests = [
+            (client, self._entities.call(client, client.srv_type.Request(), callback))
+            for client, callback in self._listers
+        ]
+
     def _on_activity(self, message: Any) -> None:
-        self._hears_activity = True
         self.facts.controllers = {one.name: one.state.label for one in message.controllers}
         self.facts.hardware = {one.name: one.state.label for one in message.hardware_components}
         self._on_news()
 
     def _on_hardware(self, response: Any) -> None:
+        self.facts.hardware = {one.name: one.state.label for one in response.component}
         self.facts.has_mock_hardware = {one.plugin_name for one in response.component} == {_MOCK_HARDWARE}
+        self._on_news()
+
+    def _on_controllers(self, response: Any) -> None:
+        self.facts.controllers = {one.name: one.state for one in response.controller}
+        self._on_news()
 
     def _on_diagnostics(self, data: bytes) -> None:
         """A real manager's do not say which namespace they come from, so with two arms they are ambiguous."""
-        if self._hears_activity or ACTIVITY.encode() not in data:
+        if ACTIVITY.encode() not in data:
             return
         full_name = self._node.resolve_topic_name(self.facts.manager)
         ours = (f"{full_name}: {ACTIVITY}", f"{full_name.rpartition('/')[2]}: {ACTIVITY}")
         for status in deserialize_message(data, DiagnosticArray).status:
             if status.name in ours:
-                states = [pair for pair in status.values if pair.key.endswith(".state")]
-                self.facts.controllers = {pair.key.removesuffix(".state"): pair.value for pair in states}
-                self._on_news()
+                pairs = [pair for pair in status.values if pair.key.endswith(".state")]
+                self._on_diagnosed({pair.key.removesuffix(".state"): pair.value for pair in pairs})
+
+    def _on_diagnosed(self, states: dict[str, str]) -> None:
+        if not self._has_manager:
+            self.facts.controllers = states
+            self._on_news()
+            return
+        now, reported = time.monotonic(), frozenset(states.items())
+        self._diagnosed = {old: when for old, when in self._diagnosed.items() if now - when < _DIAGNOSED_FOR_S}
+        self._must_ask |= states != self.facts.controllers and reported not in self._diagnosed
+        self._diagnosed[reported] = now

@@ -68,8 +68,9 @@ class DriverWatch:
 
     def _poll(self) -> None:
         node, now = self._node, time.monotonic()
-        self._robot_watch.poll()
-        counts = [(node.count_publishers(one.topic), node.count_subscribers(one.topic)) for one in self._host.drivers]
+        host = self._host
+        self._robot_watch.poll(is_state_silent=host.is_state_silent(time.monotonic_ns()))
+        counts = [(node.count_publishers(one.topic), node.count_subscribers(one.topic)) for one in host.drivers]
         due = now - self._asked >= _ASK_EVERY_S[self._host.loop.phase == "running"]
         if due or counts != self._counts:
             self._counts = counts

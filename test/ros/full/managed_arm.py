@@ -82,7 +82,7 @@ class RunningArm:
         self.send(goal)
         self.bench.wait(lambda: abs(self.way_from(goal)).max() < tolerance or self.fault)
         self.bench.idle(0.3)
-        assert not self.fault
+        assert not self.fault, f"{self.fault}, on the way to {goal}"
 
     def furthest(self, seconds):
         """How far the tool gets from where it is now."""

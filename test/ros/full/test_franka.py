@@ -92,9 +92,12 @@ def test_no_goal_within_the_joint_limits_trips_a_reflex(franka):
     # With the elbow half stretched and the wrist turned outward, no one joint can take the arm into itself.
     base = np.array([0.0, 0.0, 0.0, -1.2, 0.0, 2.2, 0.0])
     for joint in range(7):
+        franka.move(base)
         for limit in (robot.lower[joint], robot.upper[joint]):
             goal = base.copy()
             goal[joint] = limit
+            if joint == 1:  # stretched out, to stay above the simulator's floor
+                goal[[3, 5]] = -0.3, 3.2
             if joint == 3:
                 goal[[1, 5]] = -0.7, 3.0
             franka.move(goal)
