@@ -29,6 +29,7 @@ FAULTS = {
     "push, 30 N for 0.3 s": {"kind": "push", "force": [0, 30, 0], "duration": 0.3},
     "payload, 1 kg": {"kind": "payload", "size": 1},
     "controller stalls, 20 ms": {"kind": "stalled_controller", "duration": 0.02},
+    "controller stalls, 150 ms": {"kind": "stalled_controller", "duration": 0.15},
     "controller stalls, 300 ms": {"kind": "stalled_controller", "duration": 0.3},
     "controller dies": {"kind": "stalled_controller"},
 }
