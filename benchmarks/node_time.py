@@ -28,7 +28,8 @@ from superdex_ros.trace import load_trace
 ROUNDS, SECONDS, PERIOD_SECONDS = 5, 6, 60
 FILL_SECONDS = 14  # until the flight recorder is full, after which each step also frees an old record
 # A shared machine can stall for longer than the usual timeouts allow, which would end a round with a fault.
-TIMEOUTS = {"state": {"timeout": 0.25}, "limits": {"stall_time": 0.5}}
+# The empty node has no real-time priority, so ours takes none either.
+CONFIG = {"state": {"timeout": 0.25}, "limits": {"stall_time": 0.5}, "process": {"priority": 0}}
 EMPTY = [sys.executable, str(Path(__file__).with_name("empty_node.py"))]
 
 
@@ -58,14 +59,14 @@ class Robot(SimNode):
 class Timer:
     def __init__(self, folder: Path) -> None:
         self.folder, self.executor = folder, make_executor()
-        settings = load_settings("fr3", TIMEOUTS)
+        settings = load_settings("fr3", CONFIG)
         self.robot = Robot(settings, parameter_overrides=[Parameter("autostart", value=True)])
         self.robot.get_logger().set_level(rclpy.logging.LoggingSeverity.WARN)
         self.executor.add_node(self.robot)
         spin_until(self.executor, lambda: self.robot.phase == "active", 10)
 
     def ours(self, trace: str = "", **changes: Any) -> list[str]:
-        (config := self.folder / "config.yaml").write_text(json.dumps({"extends": "fr3", **TIMEOUTS, **changes}))
+        (config := self.folder / "config.yaml").write_text(json.dumps({"extends": "fr3", **CONFIG, **changes}))
         parameters = {"config": str(config), "autostart": True, "trace": trace}
         arguments = [part for key, value in parameters.items() for part in ("-p", f"{key}:={json.dumps(value)}")]
         return [sys.executable, "-m", "superdex_ros.nodes.controller", "--ros-args", "--log-level", "error", *arguments]

@@ -39,6 +39,7 @@ def our_settings(env: Any, part: dict[str, Any], folder: Path) -> Settings:
         "tool": {"link": "gripper0_right_grip_site"},
         "rates": {"goal": 20, "control": 500},
         "sim": {"timestep": 0.002},
+        "delay": 0,
         "limits": {"effort_rate": 1e9, "velocity": 10},  # robosuite has neither
         "drivers": {"arm": {"joints": ARM, "p": 600, "d": 30}, "hand": {"interface": "position", "joints": FINGERS}},
         "robosuite": {"file": "part.json", "joints": ARM, "gripper": False},

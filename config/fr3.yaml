@@ -16,9 +16,10 @@ drivers:
     type: joint_trajectory_controller
     interface: effort
     joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
-    # These only hold the arm after a stop. Stiffer or less damped ones swing behind the torque-rate limit.
-    p: [250, 250, 200, 200, 100, 80, 30]
-    d: [50, 50, 45, 45, 10, 10, 5]
+    # These only hold the arm after a stop. Stiffer ones swing behind the torque-rate limit,
+    # above all on joints 1 and 3, which can turn against each other with almost no inertia.
+    p: [80, 200, 80, 150, 100, 80, 30]
+    d: [23, 48, 22, 35, 10, 10, 5]
 unfit:
   position: franka_ros2 does not filter positions, so streaming them trips a discontinuity reflex. Use effort
 

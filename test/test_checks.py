@@ -191,7 +191,7 @@ def test_the_state_is_checked():
         ("fr3", {"joints": FR3[:6]}, {}, "superdex_arm joints"),
         ("fr3", {"command_interfaces": ["position"]}, {}, "superdex_arm interface"),
         ("fr3", {"interpolation_method": "none"}, {}, "interpolation_method is none"),
-        ("fr3", {"gains.fr3_joint3.p": 0.0}, {}, "gains.fr3_joint3.p is 0.0, not 200.0"),
+        ("fr3", {"gains.fr3_joint3.p": 0.0}, {}, "gains.fr3_joint3.p is 0.0, not 80.0"),
         ("fr3", {"gains.fr3_joint3.ff_velocity_scale": 1.0}, {}, "ff_velocity_scale"),
         ("fr3", {}, {"plugin": "pid_controller/PidController"}, "superdex_arm type"),
         ("fr3", {}, {"state": "inactive"}, "switch_controllers --activate superdex_arm"),

@@ -191,6 +191,20 @@ def test_the_arm_is_at_rest_within_two_seconds_of_a_fault(profile, upset):
     assert 0 < max(times) < 2
 
 
+@pytest.mark.parametrize(("p", "comes_to_rest"), [({}, True), ({"fr3_joint[13]": 250}, False)])
+def test_two_axes_in_line_do_not_swing_against_each_other(superdex_rig, p, comes_to_rest):
+    """With joint 2 at zero, joints 1 and 3 can counter-rotate with almost no inertia."""
+    arm = superdex_rig("fr3", drivers={"superdex_arm": {"p": p}})
+    arm.session.sim.reflex.enabled = False
+    start_at(arm, np.array([0, 0, 0, -1.5, 0, 1.5, 0]))
+    arm.advance(0.002)
+    against = np.array([1, 0, -1, 0, 0, 0, 0])
+    arm.plant.data.qvel[:] = 2.6 * against
+    for _ in range(200):
+        arm.plant.limit(87.0 * against)
+    assert (come_to_rest(arm) < 2) == comes_to_rest
+
+
 def test_with_stiff_hold_gains_the_arm_would_swing_for_good():
     random = np.random.default_rng(1)
     stiff = {"superdex_arm": {"p": [600, 600, 600, 600, 250, 150, 50], "d": [30, 30, 30, 30, 10, 10, 5]}}

@@ -2,7 +2,8 @@
 
 A PD hold that is stable for small errors can swing for good once its torque is held back by the drives'
 limits on torque and torque rate. No linear analysis sees that, so the hold is simulated: with the inertia
-of several poses, and from speeds such as a hard shove leaves.
+of several poses, and from speeds such as a hard shove leaves. The poses include those in which a joint is
+lightest, as when two axes line up and can turn against each other, since such a swing is the fastest.
 """
 
 from collections.abc import Sequence
@@ -18,9 +19,10 @@ from superdex_ros.model.robot import Robot
 Gains = tuple[Array, Array]  # p and d, for each joint that is held
 
 _POSES, _SHOVES_PER_POSE = 12, 6
+_SEARCHED_POSES, _MOST_LIGHT_POSES = 200, 8
 _SHOVE_S = 0.25  # a shove has the impulse of each motor's full torque for this long
-_FASTEST_SHOVE = 2.0  # times the velocity limit
-_SUGGESTION_MARGIN = 1.5  # gains that we suggest must also stand a shove that is this much harder
+_FASTEST_SHOVE, _FASTEST_LIGHT_SHOVE = 2.0, 3.0  # times the velocity limit
+_SUGGESTION_MARGIN = 1.5  # gains that we suggest must also stand a shove this much harder, given this much longer
 _TRIAL_S, _JUDGED_S = 3.0, 0.5
 _AT_REST = 0.03  # of the velocity limit
 _MAX_DAMPING_SHARE = 0.25  # of the most damping that is stable at the driver's rate
@@ -48,11 +50,14 @@ class HoldTrial:
         self._speed = robot.velocity_limit[joints]
         self._viscous = np.array([robot.joints[joint].damping for joint in joints])
         kinematics, masses = Kinematics(robot.prefab), []
-        for pose in robot.sample_poses(_POSES):
+        for pose in robot.sample_poses(_SEARCHED_POSES):
             kinematics.set_state(pose)
             masses.append(kinematics.mass_matrix()[np.ix_(joints, joints)])
-        self._mass = np.array(masses)
-        self._inverse_mass = np.linalg.inv(self._mass + self._cycle * np.diag(self._viscous))
+        inverses = np.linalg.inv(np.array(masses) + self._cycle * np.diag(self._viscous))
+        agility = inverses.diagonal(axis1=1, axis2=2)  # by pose and joint
+        self._light_joints = np.argsort(-self._effort * agility.max(axis=0) / self._speed)[:_MOST_LIGHT_POSES]
+        poses = [*range(_POSES), *agility.argmax(axis=0)[self._light_joints]]
+        self._mass, self._inverse_mass = np.array(masses)[poses], inverses[poses]
         self._friction = np.array([robot.joints[joint].friction for joint in joints])
         lightest = 1 / self._inverse_mass.diagonal(axis1=1, axis2=2).max(axis=0)
         self._max_damping = _MAX_DAMPING_SHARE * 2 * lightest / self._cycle
@@ -75,7 +80,7 @@ class HoldTrial:
         velocity = margin * self._shoves()
         position, effort, fastest = np.zeros_like(velocity), np.zeros_like(velocity), np.zeros_like(velocity)
         max_change, response = self._effort_rate * self._cycle, self._inverse_mass * self._cycle
-        for steps_left in range(round(_TRIAL_S / self._cycle), 0, -1):
+        for steps_left in range(round(margin * _TRIAL_S / self._cycle), 0, -1):
             wanted = clamp(-p * position - d * velocity, -self._effort, self._effort)
             effort = clamp(wanted, effort - max_change, effort + max_change)
             friction = clamp(self._max_damping * velocity, -self._friction, self._friction)
@@ -95,16 +100,21 @@ class HoldTrial:
             d = np.minimum(np.maximum(1.4 * np.sqrt(stiffest * heaviest), stiffest * lead_s / 2), self._max_damping)
             p = np.minimum(stiffest, np.minimum(d / np.maximum(lead_s, 1e-9), d * d / heaviest))
             gains = (np.array([rounded(value) for value in p]), np.array([rounded(value) for value in d]))
-            if not self.swinging_joint(gains, _SUGGESTION_MARGIN):
+            if not (self.swinging_joint(gains) or self.swinging_joint(gains, _SUGGESTION_MARGIN)):
                 return gains
             stiffest, lead_s = 0.6 * p, 1.3 * lead_s
         return None
 
     def _shoves(self) -> Array:
         """Velocities to start from, poses x shoves x joints. They are the same on every call."""
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_POSES, _SHOVES_PER_POSE, len(self.joint_names)))
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(self._mass), _SHOVES_PER_POSE, len(self.joint_names)))
         velocity = signs * _SHOVE_S * self._effort / self._mass.diagonal(axis1=1, axis2=2)[:, None]
-        return clamp(velocity, -_FASTEST_SHOVE * self._speed, _FASTEST_SHOVE * self._speed)
+        velocity = clamp(velocity, -_FASTEST_SHOVE * self._speed, _FASTEST_SHOVE * self._speed)
+        for pose, joint in enumerate(self._light_joints, _POSES):  # one shove there is on that joint alone
+            response = self._inverse_mass[pose, joint]
+            impulse = min(_SHOVE_S * self._effort[joint], _FASTEST_LIGHT_SHOVE / abs(response / self._speed).max())
+            velocity[pose, 0] = impulse * response
+        return velocity
 
     def _as_config(self, gains: Gains) -> str:
         """As YAML that can be pasted into the config."""

@@ -24,12 +24,14 @@ _TOLERANCE = 1e-3  # rad/s or m/s
 _LEAST_DECELERATION = (10.0, 3.0)  # rad/s^2, m/s^2: before a position limit
 
 
-def _room_to_brake(robot: Robot) -> SpeedEnvelope:
-    """The speeds from which each joint can stop at its position limits. Hitting one would throw the other joints."""
+def _envelope(robot: Robot) -> SpeedEnvelope:
+    """The arm's own, and the speeds from which a joint can stop at its limits. Hitting one would throw the others."""
     deceleration = np.maximum(robot.by_kind(_LEAST_DECELERATION), 3 * reference_acceleration(robot))
     margin = robot.by_kind(LIMIT_TOLERANCE)
     columns = (robot.lower - margin, robot.upper + margin, deceleration, np.zeros(robot.size), robot.velocity_limit)
-    return SpeedEnvelope(robot.size, {dof: [SpeedCurve(*row)] for dof, row in enumerate(np.transpose(columns))})
+    own = robot.speed_envelope.curves if robot.speed_envelope else {}
+    curves = {dof: [SpeedCurve(*row), *own.get(dof, ())] for dof, row in enumerate(np.transpose(columns))}
+    return SpeedEnvelope(robot.size, curves)
 
 
 class SpeedLimiter:
@@ -37,11 +39,12 @@ class SpeedLimiter:
         """`fingers` are not limited. They are so light that the limit would leave them no grip."""
         settings = robot.settings
         self._dynamics = dynamics
-        self._envelopes = [_room_to_brake(robot), *([robot.speed_envelope] if robot.speed_envelope else [])]
+        self._envelope = _envelope(robot)
         self._allowance = np.where(np.isin(robot.on_effort, fingers), np.inf, 0.0)
         self.is_limiting = False  # whether it changed the last efforts
         self._joints = selector(robot.on_effort)
         self._rate = np.minimum(robot.effort_rate, robot.motor_effort_rate)[self._joints]
+        self._half_per_rate = 0.5 / self._rate
         self._taken_back = self._rate * _RAMP_TIMES_S  # the most effort that is gone by each of those times
         # Twice the loop's delay, since the limit is itself a feedback loop and would ring with less.
         self._reaction_s = 2 * (settings.delay + 1 / settings.rates.control)
@@ -49,20 +52,22 @@ class SpeedLimiter:
 
     def refresh(self, position: Array, velocity: Array) -> None:
         """Find the velocities that are allowed near this state. Call it whenever the dynamics are refreshed."""
-        lows, highs = zip(
-            *(one.velocity_range(position + velocity * _LOOK_AHEAD_S) for one in self._envelopes), strict=True
-        )
-        self._slowest = _SPEED_SHARE * np.max(lows, axis=0)[self._joints] - self._allowance
-        self._fastest = _SPEED_SHARE * np.min(highs, axis=0)[self._joints] + self._allowance
+        low, high = self._envelope.velocity_range(position + velocity * _LOOK_AHEAD_S)
+        self._slowest = _SPEED_SHARE * low[self._joints] - self._allowance
+        self._fastest = _SPEED_SHARE * high[self._joints] + self._allowance
+        self._greatest_response = abs(self._dynamics.inverse_mass)
 
     def limit(self, effort: Array, velocity: Array, low: Array, high: Array) -> Array:
         """`effort` if it is safe, and otherwise a safe one between `low` and `high`. All are for every DOF."""
         joints, self.is_limiting = self._joints, False
+        # Most efforts would be safe even if all their impulses added up, which is much cheaper to tell.
+        size = abs(effort[joints] - self._dynamics.bias)
+        reach = self._greatest_response.dot(size * (size * self._half_per_rate + self._reaction_s))
+        if within(self._slowest + reach, velocity[joints], self._fastest - reach):
+            return effort
         for _ in range(_MOST_PASSES):
             impulses = self._impulses(effort[joints])
             reached = velocity[joints] + impulses.dot(self._dynamics.inverse_mass)
-            if within(self._slowest, reached, self._fastest):
-                break
             excesses = abs(reached - clamp(reached, self._slowest, self._fastest)).max(axis=1)
             if excesses[worst := int(excesses.argmax())] < _TOLERANCE:
                 break

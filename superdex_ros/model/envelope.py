@@ -28,6 +28,7 @@ class SpeedEnvelope:
 
     def __init__(self, size: int, curves: Mapping[int, Sequence[SpeedCurve]]) -> None:
         """`curves` is by DOF. A DOF that is left out has no limit."""
+        self.curves = curves
         table = np.tile(_UNLIMITED, (max(map(len, curves.values())), size, 1))
         for dof, own in curves.items():
             table[: len(own), dof] = own
