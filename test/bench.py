@@ -30,7 +30,7 @@ SLOW = {
     "state": {"rate": 32, "timeout": 2.5},
     "limits": {"tracking_time": 3, "tracking_error": 0.5, "stall_time": 2.5},
     "reference": {"velocity": 0.3},
-    "sim": {"timestep": 0.004},
+    "sim": {"timestep": 0.008},
     "process": {"priority": 0},  # an emulated node would starve the other tests
 }
 # A steady torque on the one driver whose stop is a message.

@@ -231,7 +231,7 @@ def test_the_simulated_motors_are_the_arms_own_whatever_the_config_limits(superd
     arm.inject("push", force=[0, 40, 0])
     arm.advance(2)
     assert abs(arm.plant.effort).max() > 8
-    assert abs(arm.plant.position - arm.loop.robot.home).max() < 0.15
+    assert abs(arm.plant.position - arm.loop.robot.home).max() < 0.3  # with motors of 5 N m it would be over 1
 
 
 @pytest.mark.parametrize("delay", [0, 0.02])

@@ -14,7 +14,6 @@ from superdex_ros.checks.gains import GainChecker
 from superdex_ros.checks.live import fault_from
 from superdex_ros.checks.offline import OfflineChecks
 from superdex_ros.drivers.base import Finding
-from superdex_ros.drivers.vendors import recovery
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.host import Host
 from superdex_ros.host.outputs import Messages
@@ -38,13 +37,12 @@ from superdex_ros.nodes.messages import (
     to_input,
 )
 from superdex_ros.nodes.plots import Plots
-from superdex_ros.nodes.recovery import summary
-from superdex_ros.nodes.requests import Requests
+from superdex_ros.nodes.recovery import Recovery
 from superdex_ros.nodes.timers import FreeRunning
 from superdex_ros.nodes.traces import Traces
 from superdex_ros.nodes.watch import DriverWatch
 from superdex_ros.settings.schema import Settings
-from superdex_ros.waiting import Waiting, interruptible, until
+from superdex_ros.waiting import Waiting, interruptible
 
 _PARAMETERS = {
     "lockstep": (False, "Step on the sim node's states, in place of timers"),
@@ -53,7 +51,6 @@ _PARAMETERS = {
     "description_topic": ("", "Take the robot's URDF from this topic, in place of the config's file"),
 }
 _REPEAT_STOP_NS = 500_000_000  # after deactivation: a single message can be lost
-_RECOVERED_WITHIN_S = 5.0  # from the vendor's last step until our checks pass
 
 
 class ControllerNode(ManagedNode):
@@ -67,8 +64,6 @@ class ControllerNode(ManagedNode):
         self._commands: list[tuple[Any, CommandEncoder]] = []
         self._checker: GainChecker | None = None
         self._seen_fault: Fault | None = None  # latched and logged. It outlasts a cleanup
-        self._stop_requests = 0
-        self._is_recovering = False
         prepare_before_setting(self, self._prepare_gains)
         self.deferred.serve(Trigger, "~/recover", self._recover)
         self.deferred.serve(Trigger, "~/save_trace", self._save_trace)
@@ -87,16 +82,16 @@ class ControllerNode(ManagedNode):
         epoch_ns = 0 if lockstep else time.time_ns() - time.monotonic_ns()
         self.host = host = Host(build(settings, self._description(settings)), epoch_ns)
         self._release_ns = self._seen_refusals = 0
+        # Lockstep is always a simulation, which is the place to try gains that are not fit for an arm.
+        self._checker = None if lockstep else GainChecker(OfflineChecks(host.loop.robot, host.drivers))
         if not settings.dry_run:
             self._commands = [
                 (entities.publisher(command_type(one), one.topic, COMMAND), CommandEncoder(one)) for one in host.drivers
             ]
         self.pace = (Lockstep if lockstep else FreeRunning)(entities, host, self._send)
         self._watch = DriverWatch(self, entities, host, self.get_fully_qualified_name(), self._on_driver_news)
-        self._requests = Requests(entities)
+        self._recovery = Recovery(entities, self._watch.robot)
         self._diagnosis = Diagnosis(self.label, host)
-        # Lockstep is always a simulation, which is the place to try gains that are not fit for an arm.
-        self._checker = None if lockstep else GainChecker(OfflineChecks(host.loop.robot, host.drivers))
         # Before the recording's thread starts, which takes its priority from ours.
         self._priority = process.schedule(self, settings.process, 0 if lockstep else process.CONTROLLER_PRIORITY)
         self.traces = Traces(self, host, self._next_trace_path(), epoch_ns)
@@ -233,7 +228,7 @@ class ControllerNode(ManagedNode):
             loop.submit(now_ns, to_input(deserialize_message(data, INPUT_TOPICS[kind][0])))
 
     def _on_stop(self, _: Any) -> tuple[bool, str]:
-        self._stop_requests += 1
+        self._recovery.interrupt(STOP_REASON)
         self._stop(Fault("stop", STOP_REASON))
         return True, "stopped. Call ~/reset_fault to resume"
 
@@ -252,35 +247,12 @@ class ControllerNode(ManagedNode):
         return True, "resuming from the measured pose" if self.phase == "active" else "cleared; the node is inactive"
 
     def _recover(self) -> Waiting[str]:
-        """The vendor's recovery, and then the reset of our own fault. A stop or a cleanup ends it."""
         if not self._is_configured():
             raise Refused("the controller node is not configured")
-        if self._is_recovering:
-            raise Refused("a recovery is under way already")
         if self.host.loop.phase != "idle":
             return "the arm is running, so there is nothing to recover from"
-        entities, stop_requests = self.entities, self._stop_requests
-
-        def interruption() -> str:
-            if self.entities is not entities:
-                return "the node was cleaned up"
-            return "stopped on request" if self._stop_requests != stop_requests else ""
-
-        self._is_recovering = True
-        try:
-            return (yield from interruptible(self._recover_and_reset(), interruption))
-        finally:
-            self._is_recovering = False
-
-    def _recover_and_reset(self) -> Waiting[str]:
         ours = [driver.name for driver in self.host.drivers] if self._commands else []  # none in a dry run
-        done = yield from self._requests.run(recovery(self._watch.robot, ours))
-        if not (yield from until(lambda: not self._failed_checks(), _RECOVERED_WITHIN_S)):
-            raise Refused(summary(done) + self._failed_checks())
-        is_reset, message = self._on_reset_fault(None)
-        if not is_reset:
-            raise Refused(summary(done) + message)
-        return summary(done) + message
+        return (yield from self._recovery.run(ours, self._failed_checks, partial(self._on_reset_fault, None)))
 
     def _save_trace(self) -> Waiting[str]:
         if not self._is_configured():

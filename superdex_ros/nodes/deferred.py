@@ -1,10 +1,8 @@
 """Services that take a while to answer, and keep the executor free meanwhile."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
+from functools import partial
 from typing import Any
-
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.nodes.entities import Entities
@@ -17,13 +15,15 @@ class DeferredServices:
     """Resumes each piece of waiting work from a timer, in the order in which they began."""
 
     def __init__(self, node: Any, entities: Entities) -> None:
+        """The services must last as long as `entities`, so that no answer outlives its service."""
         self._node = node
-        self._waiting: dict[Waiting[Any], Any] = {}  # each with the future of its result
+        self._waiting: dict[Waiting[Any], Callable[[Any], None]] = {}  # each with what sends its response
         self._timer = entities.every(_POLL_S, self._resume_all)
         self._timer.cancel()
 
-    def callback(self, work: Callable[[Any, Any], Waiting[Any]]) -> Callable[[Any, Any], Coroutine[Any, Any, Any]]:
-        """A service's callback. `work` is given the request and the response, and returns the response."""
+    def take_over(self, service: Any, work: Callable[[Any, Any], Waiting[Any]]) -> None:
+        """Answer this service with `work`, which is given the request and the response, and returns the response."""
+        send_response = service.send_response
 
         def guarded(request: Any, response: Any) -> Waiting[Any]:
             try:
@@ -32,21 +32,18 @@ class DeferredServices:
                 self._node.on_exception(error)
                 return response
 
-        async def respond(request: Any, response: Any) -> Any:
-            future, waiting = Future(), guarded(request, response)
-            self._waiting[waiting] = future
+        def begin(waiting: Waiting[Any], header: Any) -> None:
+            self._waiting[waiting] = partial(send_response, header=header)
             self._resume(waiting)
             if self._waiting and self._timer.is_canceled():
                 self._timer.reset()
-            return await future
 
-        return respond
+        # An executor hands whatever the callback returns to send_response. An async callback would be plainer,
+        # but the events executor of rclpy 7.1.6 does not await one.
+        service.callback, service.send_response = guarded, begin
 
     def serve(self, kind: Any, name: str, work: Callable[[], Waiting[str]]) -> None:
-        """A service whose response is `success` and `message`. `work` returns the message, or raises.
-
-        It lasts as long as the node, since an answer that outlived its service would raise in the executor.
-        """
+        """Make a service whose response is `success` and `message`. `work` returns the message, or raises."""
 
         def fill(_: Any, response: Any) -> Waiting[Any]:
             response.message = "it failed; see the node's log"
@@ -57,7 +54,7 @@ class DeferredServices:
                 response.message = str(error)
             return response
 
-        self._node.create_service(kind, name, self.callback(fill), callback_group=ReentrantCallbackGroup())
+        self.take_over(self._node.create_service(kind, name, fill), fill)
 
     def _resume_all(self) -> None:
         for waiting in list(self._waiting):
@@ -69,4 +66,4 @@ class DeferredServices:
         try:
             next(waiting)
         except StopIteration as finished:
-            self._waiting.pop(waiting).set_result(finished.value)
+            self._waiting.pop(waiting)(finished.value)

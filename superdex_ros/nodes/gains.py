@@ -58,8 +58,8 @@ def prepare_before_setting(node: ManagedNode, prepare: Callable[[Changes], Waiti
             response.results.append((yield from set_together([parameter])))
         return response
 
-    services[SetParametersAtomically].callback = node.deferred.callback(set_atomically)
-    services[SetParameters].callback = node.deferred.callback(set_each)
+    node.deferred.take_over(services[SetParametersAtomically], set_atomically)
+    node.deferred.take_over(services[SetParameters], set_each)
 
 
 def as_changes(parameters: Mapping[str, Any]) -> Changes:

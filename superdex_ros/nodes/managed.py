@@ -229,7 +229,7 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
                 response.success = False
                 return response
 
-        service.callback = self.deferred.callback(guarded)
+        self.deferred.take_over(service, guarded)
 
     def _check_overrides(self) -> None:
         # rclpy ignores a misspelt override, and has no public way to list them.

@@ -131,7 +131,7 @@ class RobotWatch:
 
     def _on_diagnosed(self, states: dict[str, str]) -> None:
         if not self._has_manager:
-            self.facts.controllers = states
+            self.facts.controllers |= states
             self._on_news()
             return
         now, reported = time.monotonic(), frozenset(states.items())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from superdex_ros.arrays import finite
+from superdex_ros.checks.live import DriverFacts
 from superdex_ros.drivers.loading import LoadedController, loading_steps, require_free_joints
 from superdex_ros.drivers.steps import manager_call, switch_controllers
 from superdex_ros.drivers.vendors import vendor_of
@@ -31,7 +32,7 @@ def spawn(command: CommandNode, host: Host, timeout_s: float, say: Callable[[str
     steps = []
     for driver in host.drivers:
         present, facts = loaded.get(driver.name), watch.facts[driver.name]
-        if present and not (yield from until(lambda facts=facts: facts.parameters is not None, _ANSWER_S)):  # type: ignore[misc]
+        if present and not (yield from _parameters_arrive(facts)):
             raise Refused(f"{manager} has {driver.name}, but no node of that name answers. Check the namespace")
         steps += loading_steps(driver, manager, present, facts.parameters)
     yield from command.requests.run(steps)
@@ -44,6 +45,10 @@ def spawn(command: CommandNode, host: Host, timeout_s: float, say: Callable[[str
             say(f"{name} was active already, and goes on holding the arm")
         else:
             say(f"{name} is loaded, and inactive for the dry run" if settings.dry_run else f"{name} is holding the arm")
+
+
+def _parameters_arrive(facts: DriverFacts) -> Waiting[bool]:
+    return until(lambda: facts.parameters is not None, _ANSWER_S)
 
 
 def _loaded_controllers(

@@ -18,7 +18,17 @@ class Ticks:
     def __init__(self, rate_hz: float) -> None:
         self.period_ns = round(1e9 / rate_hz)
         self.times_ns: deque[int] = deque(maxlen=_SAMPLES)
-        self.last_ns = self.missed = 0
+        self.last_ns = self.missed = self._earliest_ns = 0
+
+    def admit(self, now_ns: int) -> bool:
+        """Whether a tick may be taken now. The reference advances by the nominal period, so a burst would speed it up.
+
+        States can come in bursts, and the events executor of rclpy 7.1.6 can fire an overdue timer many times.
+        """
+        if now_ns < self._earliest_ns:
+            return False
+        self._earliest_ns = max(self._earliest_ns + self.period_ns * 19 // 20, now_ns - self.period_ns)
+        return True
 
     def note(self, now_ns: int) -> None:
         if self.last_ns and 2 * (now_ns - self.last_ns) > 3 * self.period_ns:
@@ -32,7 +42,7 @@ class FreeRunning:
         settings = host.loop.robot.settings
         self._host, self._send = host, send
         self.goal_ticks, self.control_ticks = Ticks(settings.rates.goal), Ticks(settings.rates.control)
-        self._earliest_ns = self._state_ns = 0
+        self._state_ns = 0
         entities.every(1 / settings.rates.goal, self._goal_step)
         if settings.trigger == "timer":
             listen_to_state(entities, host)
@@ -49,19 +59,16 @@ class FreeRunning:
 
     def _goal_step(self) -> None:
         now_ns = time.monotonic_ns()
-        self.goal_ticks.note(now_ns)
-        self._host.goal_step(now_ns)
+        if self.goal_ticks.admit(now_ns):
+            self.goal_ticks.note(now_ns)
+            self._host.goal_step(now_ns)
 
     def _on_timer(self) -> None:
         self._control_step(time.monotonic_ns())
 
     def _on_state(self, now_ns: int) -> None:
         self._state_ns = now_ns
-        # The reference advances by the nominal period, so states that come too fast must not speed it up.
-        if now_ns >= self._earliest_ns:
-            period_ns = self.control_ticks.period_ns
-            self._earliest_ns = max(self._earliest_ns + period_ns * 19 // 20, now_ns - period_ns)
-            self._control_step(now_ns)
+        self._control_step(now_ns)
 
     def _watch_for_silence(self) -> None:
         """While the state is silent, this timer takes the steps, at the control rate."""
@@ -75,6 +82,8 @@ class FreeRunning:
             self._watchdog.reset()
 
     def _control_step(self, now_ns: int) -> None:
+        if not self.control_ticks.admit(now_ns):
+            return
         messages = self._host.control_step(now_ns)
         self._send(self._host.confirm(time.monotonic_ns(), messages))
         self.control_ticks.note(now_ns)
