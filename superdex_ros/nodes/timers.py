@@ -23,7 +23,7 @@ class Ticks:
     def admit(self, now_ns: int) -> bool:
         """Whether a tick may be taken now. The reference advances by the nominal period, so a burst would speed it up.
 
-        States can come in bursts, and the events executor of rclpy 7.1.6 can fire an overdue timer many times.
+        States can come in bursts, and the events executor can fire an overdue timer many times.
         """
         if now_ns < self._earliest_ns:
             return False
