@@ -24,6 +24,21 @@ def test_a_stall_is_ridden_through_with_the_goal_kept(superdex_rig, profile, sta
     assert np.nanmax(abs(arm.trace.velocity)) < 1.15  # it does not rush to catch up with a reference that went on
 
 
+@pytest.mark.parametrize("seconds", [0.03, 0.15])
+def test_the_loop_takes_over_from_a_stop_plan_without_a_jump(superdex_rig, seconds):
+    arm = superdex_rig("gen3")
+    arm.send_joint_goal(joint_1=2)
+    arm.inject("stalled_controller", start=0.6, duration=seconds)
+    targets = []
+    for _ in range(500):
+        arm.advance(0.002)
+        targets.append(arm.plant.data.ctrl[0])
+    speeds = np.diff(targets) / 0.002
+    assert speeds[295] > 0.5
+    assert speeds.min() > -1e-9
+    assert abs(np.diff(speeds)).max() < 0.1  # rad/s from one period to the next
+
+
 @pytest.mark.parametrize("seconds", [0.04, 0.15])
 @pytest.mark.parametrize("stall", STALLS)
 def test_an_estimated_velocity_does_not_spike_after_a_stall(superdex_rig, stall, seconds):

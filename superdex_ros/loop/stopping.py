@@ -48,9 +48,9 @@ class Stopping:
         """What all the drivers are giving the arm. Effort joints have this measured position and velocity."""
         present = np.array([position, velocity, np.zeros(len(position))])
         for planner in self.planners:
-            point = self.point(planner, now_ns)
             if planner.on_effort:
-                present[EFFORT, planner.dofs] = point[EFFORT]
-            else:
-                present[:, planner.dofs] = point
+                present[EFFORT, planner.dofs] = self.point(planner, now_ns)[EFFORT]
+            else:  # the step then advances by a period, to where a plan that is being played has got by now
+                lead_ns = self._period_ns if planner.driver_plays_it else 0
+                present[:, planner.dofs] = self.point(planner, now_ns - lead_ns)
         return Command(*present)
