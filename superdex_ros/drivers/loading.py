@@ -46,7 +46,7 @@ def loading_steps(
     """
     name, steps = driver.name, list[Step]()
     if loaded:
-        differences = [str(one.text) for one in driver.preflight(parameters or {}) if not one.passed]
+        differences = [one.text for one in driver.preflight(parameters or {}) if not one.passed]
         if loaded.type not in driver.plugins:
             differences = [f"it is a {loaded.type}. Deactivate it, or give the driver another name"]
         if loaded.state == "active" and differences:

@@ -63,9 +63,8 @@ class Outputs:
         assert latest
         assert latest.command
         if planner.on_effort and not planner.driver_plays_it:
-            return Trajectory.single(
-                EFFORT, np.zeros_like(latest.command.effort[planner.dofs])
-            )  # repeated, since one can be lost
+            # Repeated, since one can be lost.
+            return Trajectory.single(EFFORT, np.zeros_like(latest.command.effort[planner.dofs]))
         if self._rest_ns is not None and planner in self._finished:
             return None
         has_ended = self._rest_ns is not None and now_ns >= self._rest_ns

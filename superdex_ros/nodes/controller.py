@@ -10,7 +10,7 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from superdex_ros.checks.gains import GainChecker
+from superdex_ros.checks.gains import Changes, GainChecker
 from superdex_ros.checks.live import fault_from
 from superdex_ros.checks.offline import OfflineChecks
 from superdex_ros.drivers.base import Finding
@@ -24,7 +24,7 @@ from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes import process
 from superdex_ros.nodes.cdr import CommandEncoder
 from superdex_ros.nodes.diagnosis import Diagnosis
-from superdex_ros.nodes.gains import Changes, as_changes, declare_gains, prepare_before_setting
+from superdex_ros.nodes.gains import as_changes, declare_gains, prepare_before_setting
 from superdex_ros.nodes.lockstep import Lockstep
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.nodes.messages import (

@@ -8,12 +8,11 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.parameter import parameter_value_to_python
 
+from superdex_ros.checks.gains import Changes
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.nodes.managed import ManagedNode
 from superdex_ros.waiting import Waiting
-
-Changes = dict[str, dict[str, Any]]
 
 
 def declare_gains(node: ManagedNode, loop: ControlLoop, apply: Callable[[Changes], None]) -> None:
@@ -63,7 +62,7 @@ def prepare_before_setting(node: ManagedNode, prepare: Callable[[Changes], Waiti
 
 
 def as_changes(parameters: Mapping[str, Any]) -> Changes:
-    changes: Changes = {}
+    changes: dict[str, dict[str, Any]] = {}
     for name, value in parameters.items():
         if name.startswith("gains."):
             _, controller, key = name.split(".", 2)

@@ -103,8 +103,7 @@ def schedule(node: ManagedNode, settings: ProcessSettings, usual_priority: int) 
     """Apply the priority and the CPUs until cleanup, and return the priority in words.
 
     `usual_priority` is taken where it is permitted, unless the settings have their own. Zero is ordinary.
-    A process that is
-    not the node's alone is left as it is.
+    A process that is not the node's alone is left as it is.
     """
     if not node.owns_process:
         return "left to the process that has this node"

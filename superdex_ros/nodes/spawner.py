@@ -13,7 +13,6 @@ from superdex_ros.host import Host
 from superdex_ros.nodes.command_node import DISCOVERY_S, CommandNode
 from superdex_ros.nodes.live_check import watch_robot
 from superdex_ros.nodes.messages import COMMAND, command_type, from_trajectory
-from superdex_ros.nodes.watch import DriverWatch
 from superdex_ros.waiting import Waiting, pause, until
 
 _ANSWER_S = 5.0
@@ -39,7 +38,7 @@ def spawn(command: CommandNode, host: Host, timeout_s: float, say: Callable[[str
     names = [driver.name for driver in host.drivers]
     active = [name for name in names if name in loaded and loaded[name].state == "active"]
     if not settings.dry_run:
-        yield from _activate(command, host, watch, [name for name in names if name not in active])
+        yield from _activate(command, host, [name for name in names if name not in active])
     for name in names:
         if name in active:
             say(f"{name} was active already, and goes on holding the arm")
@@ -68,7 +67,7 @@ def _loaded_controllers(
     }
 
 
-def _activate(command: CommandNode, host: Host, watch: DriverWatch, names: list[str]) -> Waiting[None]:
+def _activate(command: CommandNode, host: Host, names: list[str]) -> Waiting[None]:
     """Where the loop owns gravity, a controller is sent the arm's weight as it starts. Its own hold would sag."""
     robot = host.loop.robot
     holds: list[tuple[Any, Any]] = []  # publishers, with their messages
@@ -83,5 +82,5 @@ def _activate(command: CommandNode, host: Host, watch: DriverWatch, names: list[
                 holds.append((publisher, from_trajectory(driver, planner.hold(host.assembler.state().motion[0]))))
         # It ignores what comes before its activation.
         command.entities.every(0.002, lambda: [publisher.publish(message) for publisher, message in holds])
-    yield from command.requests.run(switch_controllers(watch.robot.manager, "activate", names))
+    yield from command.requests.run(switch_controllers(robot.settings.controller_manager, "activate", names))
     yield from pause(0.1 if holds else 0.0)
