@@ -35,7 +35,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"superdex-ros = {NAME}.cli.main:main",
-            *(f"{node} = {NAME}.nodes.{node}:main" for node in ("controller", "sim", "policy")),
+            *(f"{node} = {NAME}.nodes.entry:{node}" for node in ("controller", "sim", "policy")),
         ],
         "pytest11": [f"{NAME}.testing.plugin = {NAME}.testing.plugin"],
     },

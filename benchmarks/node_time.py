@@ -19,9 +19,9 @@ from report import ratio
 from sensor_msgs.msg import JointState
 
 from superdex_ros.isolation import private_domain
-from superdex_ros.nodes.messages import RELIABLE, joint_state, stamp
-from superdex_ros.nodes.process import make_executor, spin_until
-from superdex_ros.nodes.sim import SimNode
+from superdex_ros.nodes.common.messages import RELIABLE, joint_state
+from superdex_ros.nodes.common.process import make_executor, spin_until
+from superdex_ros.nodes.sim.node import SimNode
 from superdex_ros.settings import load_settings
 from superdex_ros.trace import load_trace
 
@@ -33,7 +33,7 @@ CONFIG = {"state": {"timeout": 0.25}, "limits": {"stall_time": 0.5}, "process": 
 EMPTY = [sys.executable, str(Path(__file__).with_name("empty_node.py"))]
 
 
-class Robot(SimNode):
+class RobotModel(SimNode):
     """The sim node without its physics. Each state carries a serial number, which its command echoes."""
 
     def configure(self) -> None:
@@ -44,7 +44,7 @@ class Robot(SimNode):
 
     def _on_timer(self) -> None:
         serial, robot = len(self.sent_ns), self.sim.robot
-        message = joint_state(robot.joint_names, stamp(serial + 1), robot.home, np.zeros(7), np.zeros(7))
+        message = joint_state(robot.joint_names, serial + 1, robot.home, np.zeros(7), np.zeros(7))
         message.position[0] = serial * 1e-9
         self.sent_ns.append(time.monotonic_ns())
         self._state.publish(message)
@@ -60,7 +60,7 @@ class Timer:
     def __init__(self, folder: Path) -> None:
         self.folder, self.executor = folder, make_executor()
         settings = load_settings("fr3", CONFIG)
-        self.robot = Robot(settings, parameter_overrides=[Parameter("autostart", value=True)])
+        self.robot = RobotModel(settings, parameter_overrides=[Parameter("autostart", value=True)])
         self.robot.get_logger().set_level(rclpy.logging.LoggingSeverity.WARN)
         self.executor.add_node(self.robot)
         spin_until(self.executor, lambda: self.robot.phase == "active", 10)

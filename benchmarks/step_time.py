@@ -12,11 +12,11 @@ import numpy as np
 from panda import make_env, stock_part
 from report import ratio
 
-from superdex_ros.checks.suggest import load_robot
-from superdex_ros.goals.goal import Input
-from superdex_ros.host import Host
+from superdex_ros.checks.config import load_config
 from superdex_ros.loop import Action, JointGoal, PoseGoal, build
 from superdex_ros.loop.records import StepRecord
+from superdex_ros.motion.base import Input
+from superdex_ros.runtime.runtime import Runtime
 from superdex_ros.settings import Settings, load_settings
 from superdex_ros.sim import Session
 
@@ -27,12 +27,12 @@ def our_batch(settings: Settings, sent: Input) -> Callable[[], float]:
     """The states of a simulated move are given to a loop again, so that no physics is timed."""
     records: list[object] = []
     with Session(settings) as session:
-        session.loop.observers.append(records.append)
+        session.loop.journal.observers.append(records.append)
         session.send(sent)
         for _ in range(STEPS):
             session.step()
     states = [(record.now_ns, record.state) for record in records if isinstance(record, StepRecord)]
-    loop = Host(build(settings)).loop
+    loop = Runtime(build(settings)).loop
 
     def batch() -> float:
         loop.restart(0)
@@ -76,7 +76,7 @@ def tree(arms: int, folder: Path) -> tuple[Settings, JointGoal]:
             '<limit lower="-3" upper="3" effort="50" velocity="3"/></joint>'
         )
     (path := folder / f"tree_{arms}.urdf").write_text("".join(parts) + "</robot>")
-    return load_robot(path), JointGoal(tuple(names), (1.0,) * len(names))
+    return load_config(path), JointGoal(tuple(names), (1.0,) * len(names))
 
 
 def resident_mb() -> float:

@@ -5,7 +5,7 @@ from typing import Any
 from launch import LaunchDescription
 from launch.actions import ExecuteProcess, OpaqueFunction
 
-from superdex_ros.nodes.launching import COMMON_ARGUMENTS, Arguments, aggregator, command, our_node
+from superdex_ros.nodes.common.launching import COMMON_ARGUMENTS, Arguments, aggregator, command, our_node
 
 ARGUMENTS = Arguments(
     __file__,

@@ -1,11 +1,11 @@
-"""The controller and the simulator, both active."""
+"""The controller and the simulator, both active, with robot_state_publisher."""
 
 from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
-from superdex_ros.nodes.launching import COMMON_ARGUMENTS, Arguments, aggregator, our_node
+from superdex_ros.nodes.common.launching import COMMON_ARGUMENTS, Arguments, aggregator, our_node, state_publisher
 
 ARGUMENTS = Arguments(
     __file__,
@@ -22,6 +22,7 @@ def _nodes(context: Any) -> list[Any]:
         our_node("sim", given, autostart=True, lockstep=given["lockstep"], viewer=given["viewer"]),
         our_node("controller", given, autostart=True, lockstep=given["lockstep"], trace=given["trace"]),
         *([our_node("policy", given, autostart=True)] if given["policy"] else []),
+        state_publisher(given),
         *aggregator(given),
     ]
 

@@ -15,11 +15,13 @@ def frozen(values: ArrayLike) -> Array:
 
 
 def within(low: Array, values: Array, high: Array) -> bool:
-    """Whether every value is in its range; NaN is not. A third of the cost of `ndarray.all`."""
+    """Whether every value is in its range. NaN is not."""
+    # On small arrays, searching the flags' bytes is much quicker than ndarray.all.
     return b"\0" not in (low <= values).tobytes() + (values <= high).tobytes()
 
 
 def finite(values: Array) -> bool:
+    """Whether no value is NaN or infinite."""
     return b"\0" not in np.isfinite(values).tobytes()
 
 
@@ -27,6 +29,12 @@ def clamp(values: Array, low: Array | float, high: Array | float) -> Array:
     """`np.clip` without its argument handling, which costs more than the clipping."""
     clamped: Array = np.minimum(np.maximum(values, low), high)
     return clamped
+
+
+def largest(values: Array) -> float:
+    """The greatest value. On small arrays this is quicker than `ndarray.max`."""
+    greatest: float = max(values.tolist())
+    return greatest
 
 
 def selector(indices: Indices) -> slice | Indices:

@@ -17,6 +17,10 @@ class InputError(ValueError):
         self.key = key
 
 
+class BadTarget(InputError):
+    """An input that was understood, and asks for a place where the arm may not go."""
+
+
 class Refused(RuntimeError):
     """A request that is well formed but cannot be granted now."""
 
@@ -37,17 +41,17 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
 
 
 @contextmanager
-def naming(origin: str) -> Iterator[None]:
-    """Put the file's name in front of an error."""
+def errors_in_file(file: str) -> Iterator[None]:
+    """Put the file's name in front of any `InputError`."""
     try:
         yield
     except InputError as error:
-        raise InputError(str(error) if str(error).startswith(origin) else f"{origin}: {error}") from None
+        raise InputError(str(error) if str(error).startswith(file) else f"{file}: {error}") from None
 
 
 @contextmanager
-def blaming(origins: Mapping[str, str]) -> Iterator[None]:
-    """Put the file and line in front of any error that names a key."""
+def errors_at_lines(origins: Mapping[str, str]) -> Iterator[None]:
+    """Put the file and line in front of any `InputError` that names a key. `origins` has them by dotted key."""
     try:
         yield
     except InputError as error:
@@ -68,5 +72,6 @@ def import_extra(module: str, package: str) -> ModuleType:
 
 
 def require_ros() -> None:
+    """Raise `InputError`, with the remedy, if rclpy cannot be imported."""
     if importlib.util.find_spec("rclpy") is None:
         raise InputError("this needs ROS 2: source its setup.bash, or run it with tools/ros-python from the checkout")

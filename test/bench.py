@@ -19,9 +19,9 @@ from std_srvs.srv import Trigger
 from support import search_path
 
 from superdex_ros.isolation import private_domain
-from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.process import make_executor, spin_until
-from superdex_ros.settings.load import merge
+from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.process import make_executor, spin_until
+from superdex_ros.settings.merge import merge
 
 # Rates and timeouts that hold under emulation, on half a core that stalls for up to 2 s. Nothing asserts on timing.
 SLOW = {

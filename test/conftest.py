@@ -51,7 +51,7 @@ def run_json(cli):
         status, output, errors = cli("run", *arguments, "--json")
         assert status in (0, 1), errors
         result = json.loads(output)
-        assert status == bool(result["fault"])
+        assert status == bool(result["fault"] or result["goal_status"] == "blocked")
         return result
 
     return run_json

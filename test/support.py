@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from superdex_ros.checks.config import load_config
 from superdex_ros.loop import State, build
+from superdex_ros.runtime.state_merger import state_values
 from superdex_ros.settings import load_settings
+from superdex_ros.settings.load import as_data
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "test" / "data"
@@ -31,7 +34,7 @@ def search_path():
 
 
 def make_loop(profile="fr3", **overrides):
-    return build(load_settings(profile, overrides))
+    return build(load_config(profile, overrides))
 
 
 class Stepper:
@@ -41,7 +44,7 @@ class Stepper:
         self.loop = make_loop(profile, **overrides)
         self.position, self.velocity = self.loop.robot.home.copy(), np.zeros(self.loop.robot.size)
         self.now = 0
-        self.period = round(1e9 / self.loop.robot.settings.rates.control)
+        self.period = round(1e9 / self.loop.settings.rates.control)
         self.loop.activate(0)
 
     @property
@@ -49,7 +52,7 @@ class Stepper:
         return State.of(self.position, self.velocity, self.now)
 
     def send(self, sent):
-        arrival = self.loop.submit(self.now, sent)
+        arrival = self.loop.submit(self.now, sent, self.state)
         self.loop.update_goal(self.now, self.state)
         return arrival
 
@@ -62,6 +65,11 @@ class Stepper:
 
     def follow(self, count):
         return [self.step(follow=True) for _ in range(count)]
+
+
+def at_rest(position):
+    """The values of a state message for these positions."""
+    return state_values(position, position, np.zeros(len(position)))
 
 
 def chain_urdf(names, extra=""):
@@ -90,6 +98,33 @@ def fr3_with_hand(write):
     urdf = (ROOT / "config/models/fr3.urdf").read_text().replace("</robot>", hand + "</robot>")
     driver = {"type": "forward_command_controller", "interface": "position", "joints": ["finger"]}
     return {"description": str(write("fr3_hand.urdf", urdf)), "drivers": {"hand": driver}}
+
+
+def two_fr3s(write):
+    """A config for two FR3s in one description. The right one is turned by a quarter turn."""
+    urdf = (ROOT / "config/models/fr3.urdf").read_text()
+    inner = urdf[urdf.index('<link name="fr3_link0"') : urdf.index("</robot>")]
+    parts, drivers, controllers = ['<robot name="two"><link name="table"/>'], {}, {}
+    profile = as_data(load_settings("fr3"))
+    for side, place in (("left", 'xyz="0 0.5 0"'), ("right", 'xyz="0 -0.5 0" rpy="0 0 -1.5707963"')):
+        parts += [
+            inner.replace("fr3_", f"{side}_"),
+            f'<joint name="{side}_mount" type="fixed"><parent link="table"/><child link="{side}_link0"/>',
+            f"<origin {place}/></joint>",
+        ]
+        joints = [f"{side}_joint{number}" for number in range(1, 8)]
+        drivers[f"{side}_arm"] = profile["drivers"]["superdex_arm"] | {"joints": joints}
+        controllers[side] = profile["controllers"]["arm"] | {"group": side}
+    config = {
+        "description": str(write("two.urdf", "".join(parts) + "</robot>")),
+        "gravity": "firmware",
+        "home": list(profile["home"]) * 2,
+        "armature": list(profile["armature"]) * 2,
+        "groups": {side: {"tool": {"link": f"{side}_link8"}} for side in ("left", "right")},
+        "drivers": drivers,
+        "controllers": controllers,
+    }
+    return write("two.yaml", config)
 
 
 class Scripted:

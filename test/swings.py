@@ -7,7 +7,7 @@ import numpy as np
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.testing import Rig
 
-FULL_SPEED = 0.39  # m/s, where reference.tool_speed is 0.4
+FULL_SPEED = 0.39  # m/s, where reference.tool_speed is 0.4. A tool on a spring is given 85% of that
 
 
 class Swing(NamedTuple):
@@ -42,12 +42,13 @@ def swings(profile, count, seed=0, reach=1.5):
     random, found = np.random.default_rng(seed), []
     with Rig(profile) as arm:
         robot = arm.loop.robot
-        kinematics = Kinematics(robot.prefab, arm.loop.assembly.tool)
+        kinematics = Kinematics(robot.prefab, arm.loop.groups.arms[0].tool)
+        full_speed = FULL_SPEED * (0.85 if arm.loop.mode.pose_followers else 1)
         while len(found) < count:
             start, goal = (random_pose(robot, random, reach) for _ in range(2))
             start_at(arm, start)
             send(arm, goal)
-            while arm.time < 1.5 and tool_speed(arm, kinematics) < FULL_SPEED:
+            while arm.time < 1.5 and tool_speed(arm, kinematics) < full_speed:
                 arm.advance(0.01)
             if arm.time < 1.5:
                 found.append(Swing(start, goal, arm.plant.position, arm.time))

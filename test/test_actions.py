@@ -4,8 +4,8 @@ import pytest
 from support import FR3, Stepper, fr3_with_hand, make_loop
 
 from superdex_ros.errors import InputError
-from superdex_ros.goals.action_file import read_actions
 from superdex_ros.loop import Action, JointGoal
+from superdex_ros.motion.action_file import read_actions
 
 
 def parts(interpolation="hold", **entries):
@@ -22,7 +22,7 @@ def test_scale_offset_and_bias_go_to_the_named_joint_unclipped():
     }
     stepper = Stepper(actions=parts(arm=part))
     stepper.send(Action((1.5, 0, 0, 0, 0, 0, -0.2)))
-    assert stepper.loop.goal.position == pytest.approx([-0.1, *stepper.loop.robot.home[1:6], 0.94])
+    assert stepper.loop.motions.goals.position == pytest.approx([-0.1, *stepper.loop.robot.home[1:6], 0.94])
 
 
 def test_clipping_happens_where_it_is_declared():
@@ -35,7 +35,7 @@ def test_clipping_happens_where_it_is_declared():
     }
     stepper = Stepper(actions=parts(arm=part))
     stepper.send(Action((3, 3)))
-    assert stepper.loop.goal.position[[0, 2]].tolist() == [0.5, 0.2]
+    assert stepper.loop.motions.goals.position[[0, 2]].tolist() == [0.5, 0.2]
 
 
 @pytest.mark.parametrize(("anchor", "expected"), [("measured", 0.01), ("goal", 0.03)])
@@ -47,7 +47,7 @@ def test_a_delta_is_applied_once_for_each_action(anchor, expected):
         stepper.loop.update_goal(stepper.now, stepper.state)
         stepper.step()
     stepper.send(Action((0.01,)))
-    assert stepper.loop.goal.position[0] == pytest.approx(expected)
+    assert stepper.loop.motions.goals.position[0] == pytest.approx(expected)
 
 
 def test_a_live_anchor_reads_the_position_on_every_step_until_actions_stop():
@@ -80,9 +80,9 @@ def test_held_and_linear_references_in_five_passes(interpolation, expected):
 def test_a_pose_ramps_over_its_share_along_the_shortest_arc():
     actions = parts("linear", arm={"type": "delta_pose"}) | {"ramp_ratio": 0.2}
     stepper = Stepper("fr3_osc", actions=actions, rates={"goal": 20})
-    start = stepper.loop.goal.pose
+    start = stepper.loop.motions.goals.poses["arm"]
     stepper.send(Action((0.01, 0, 0, 0, 0, 2 * np.pi - 0.1)))
-    errors = np.array([start.error_to(stepper.step().reference_pose) for _ in range(7)])
+    errors = np.array([start.error_to(stepper.step().reference_poses["arm"]) for _ in range(7)])
     shares = np.array([1, 2, 3, 4, 5, 5, 5]) / 5
     np.testing.assert_allclose(errors, np.outer(shares, [0.01, 0, 0, 0, 0, -0.1]), atol=1e-12)
 
@@ -134,7 +134,7 @@ def test_a_gripper_goes_from_open_to_closed(write):
     )
     for value, position in ((-1, 0.04), (0.5, 0.01), (7, 0)):
         stepper.send(Action((value, 0.25, 0, 0, 0, 0, 0, 0)))
-        assert stepper.loop.goal.position[[7, 0]] == pytest.approx([position, 0.25])
+        assert stepper.loop.motions.goals.position[[7, 0]] == pytest.approx([position, 0.25])
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_a_controller_reads_the_wrist_wrench_in_the_links_frame(superdex_rig):
     arm = superdex_rig("fr3", sensors=WRIST, controllers={"ear": {"type": f"{__name__}:Listener", "add": True}})
     arm.inject("push", force=[3, -2, 5], start=0.1)
     arm.advance(1)
-    force = arm.tool_pose.rotation_matrix() @ arm.loop.assembly.controllers[1].instance.heard[:3]
+    force = arm.tool_pose.rotation_matrix() @ arm.loop.mode.controllers[1].spec.created.instance.heard[:3]
     assert force == pytest.approx([3, -2, 5], abs=0.01)
 
 

@@ -3,11 +3,13 @@ import re
 import numpy as np
 import pytest
 import yaml
-from support import FR3, MS, SCRIPTED, Scripted, make_loop
+from support import FR3, MS, SCRIPTED, Scripted, at_rest, make_loop
 
 from superdex_ros.checks.live import DriverFacts, check_driver, check_state
 from superdex_ros.checks.offline import OfflineChecks
-from superdex_ros.host import Host
+from superdex_ros.checks.stability import Stability
+from superdex_ros.checks.trial import ControllerTrial
+from superdex_ros.runtime.runtime import Runtime
 
 FORWARD = {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True}}
 
@@ -17,8 +19,7 @@ def failures(findings):
 
 
 def offline(profile="fr3", **overrides):
-    host = Host(make_loop(profile, **overrides))
-    return OfflineChecks(host.loop.robot, host.drivers)
+    return OfflineChecks(make_loop(profile, **overrides))
 
 
 def scaled(profile, factor):
@@ -50,7 +51,8 @@ def test_the_predicted_boundary_is_where_the_simulation_turns_unstable(superdex_
     home = make_loop(profile).robot.home
 
     def is_stable(factor):
-        return offline(profile, controllers=scaled(profile, factor), **common).try_params({}, [home]).passed
+        loop = make_loop(profile, controllers=scaled(profile, factor), **common)
+        return Stability(ControllerTrial(loop, "default")).judge([home], advise=False).passed
 
     low, high = 0.2, 60.0
     for _ in range(12):
@@ -110,7 +112,7 @@ def test_gravity_cannot_be_read_behind_the_back_of_its_rule(monkeypatch):
 
 
 def test_a_trajectory_controller_that_cannot_take_efforts_is_refused():
-    (driver,) = Host(make_loop()).drivers
+    (driver,) = make_loop().drivers
     assert "4.22.0 or later" in failures(driver.preflight(driver.parameters()))
 
 
@@ -147,7 +149,7 @@ def test_a_trajectory_controller_that_cannot_take_efforts_is_refused():
         (
             "fr3",
             {"controllers": {"arm": {"type": "support:Scripted"}}},
-            "controllers: at rest on its target, controller 'arm' raised",
+            "stability: at rest on its target, controller 'arm' raised",
         ),
     ],
 )
@@ -156,12 +158,12 @@ def test_offline_failures(profile, overrides, cause):
 
 
 def heard(rate, names=FR3, seconds=1.0, position=None, late_ms=0, silent_ms=1, **overrides):
-    host = Host(make_loop(**overrides))
-    values = np.concatenate([host.loop.robot.home if position is None else position, np.zeros(7)])
+    runtime = Runtime(make_loop(**overrides))
+    values = at_rest(runtime.loop.robot.home if position is None else position)
     for tick in range(round(seconds * rate)):
-        host.receive_state(round(tick * 1e9 / rate), tick + 1, tuple(names), values, late_ms * MS)
+        runtime.receive_state(round(tick * 1e9 / rate), tick + 1, tuple(names), values, late_ms * MS)
     return failures(
-        check_state(host.loop, host.state_log, host.assembler.state(), round(seconds * 1e9) + silent_ms * MS)
+        check_state(runtime.loop, runtime.state_log, runtime.merger.state(), round(seconds * 1e9) + silent_ms * MS)
     )
 
 
@@ -196,7 +198,7 @@ def test_the_state_is_checked():
         ("fr3", {}, {"plugin": "pid_controller/PidController"}, "superdex_arm type"),
         ("fr3", {}, {"state": "inactive"}, "switch_controllers --activate superdex_arm"),
         ("fr3", {}, {"parameters": None}, "no controller of this name answers"),
-        ("fr3", {}, {"rivals": ["/move_group"]}, "/move_group can also publish"),
+        ("fr3", {}, {"other_commanders": ["/move_group"]}, "/move_group can also publish"),
         ("fr3", {}, {"listeners": 2}, "2 robots or simulators"),
         (
             "ur5e_position",
@@ -216,7 +218,7 @@ def test_the_state_is_checked():
     ],
 )
 def test_the_driver_is_checked(profile, parameters, facts, cause):
-    (driver,) = Host(make_loop(profile)).drivers
+    (driver,) = make_loop(profile).drivers
     healthy = {
         "plugin": driver.plugins[0],
         "state": "active",

@@ -77,7 +77,7 @@ def test_init_of_a_profile_is_the_same_robot(profile, cli, run_json, write):
             "from superdex_ros.cli.main import main; sys.exit(main(['run', 'fr3', '--ros']))",
             "source its setup.bash",
         ),
-        ("rclpy", "import superdex_ros.nodes.controller", "source its setup.bash"),
+        ("rclpy", "import runpy; runpy.run_module('superdex_ros.nodes.controller')", "source its setup.bash"),
         (
             "onnxruntime",
             f"from superdex_ros.cli.main import main; sys.exit(main(['run', '{ROOT}/examples/reach/robot.yaml']))",

@@ -129,7 +129,7 @@ def test_where_the_loop_owns_gravity_it_holds_from_the_first_step_and_after_a_st
     arm.advance(1)
     assert arm.trace.steps["command_effort"][0, 3] > 10
     assert arm.position == pytest.approx(start, abs=1e-3)
-    arm.session.stop()
+    arm.stop()
     arm.advance(2)
     assert arm.position == pytest.approx(start, abs=1e-3)
 
@@ -158,7 +158,7 @@ def test_a_blocked_arm_faults_and_does_not_lunge_when_freed(superdex_rig):
     arm.advance(0.5, allow_fault=True)
     friction[:], stuck = free, arm.position
     arm.advance(0.5, allow_fault=True)
-    arm.session.reset_fault()
+    arm.recover()
     arm.advance(1)
     assert arm.position == pytest.approx(stuck, abs=0.01)
     assert arm.loop.phase == "running"
@@ -181,7 +181,7 @@ def test_a_stopped_forward_effort_driver_gets_zeros(superdex_rig):
     arm = superdex_rig("fr3", drivers=FORWARD_EFFORT)
     arm.send_joint_goal(fr3_joint1=2)
     arm.advance(0.2)
-    arm.session.stop()
+    arm.stop()
     arm.inject("command_loss", size=1, duration=0.05)  # a single message would not do
     arm.advance(0.1)
     assert not arm.plant.effort.any()
@@ -215,10 +215,11 @@ def test_a_users_own_controller(superdex_rig):
     assert arm.loop.assembly.gains()["arm"]["ki"] == [100] * 7
 
 
-def test_a_pose_goal_stops_short_of_a_joint_limit(superdex_rig):
-    arm = superdex_rig("fr3_osc", limits={"lower": {"fr3_joint4": -2.7}})
-    arm.send_pose_goal([0.12, 0, 0.3])
-    assert "driving fr3_joint4 into its position limit" in arm.run_until_fault()
+def test_a_held_pose_action_latches_a_fault_short_of_a_joint_limit(superdex_rig):
+    actions = {"interpolation": "hold", "parts": {"arm": {"type": "delta_pose", "rotation": False}}}
+    arm = superdex_rig("fr3_osc", limits={"lower": {"fr3_joint4": -2.7}}, actions=actions)
+    arm.play([[-0.01, 0, -0.015]] * 300, allow_fault=True)
+    assert "driving fr3_joint4 into its position limit" in arm.fault
     arm.advance(1, allow_fault=True)
     assert arm.position["fr3_joint4"] > arm.loop.robot.lower[3]
 
@@ -226,7 +227,7 @@ def test_a_pose_goal_stops_short_of_a_joint_limit(superdex_rig):
 def test_the_simulated_motors_are_the_arms_own_whatever_the_config_limits(superdex_rig):
     arm = superdex_rig("fr3", limits={"effort": 5})
     arm.advance(0.01)
-    arm.session.stop()
+    arm.stop()
     arm.advance(0.5)
     arm.inject("push", force=[0, 40, 0])
     arm.advance(2)
@@ -238,7 +239,7 @@ def test_the_simulated_motors_are_the_arms_own_whatever_the_config_limits(superd
 def test_the_simulator_applies_the_configs_delay(superdex_rig, delay):
     arm = superdex_rig("fr3", delay=delay)
     arm.send_joint_goal(fr3_joint1=1)
-    assert arm.run_until(lambda: abs(arm.plant.effort[0]) > 1e-3) == pytest.approx(delay + 0.002, abs=1e-6)
+    assert arm.run_until(lambda: abs(arm.plant.effort[0]) > 1e-5) == pytest.approx(delay + 0.002, abs=1e-6)
 
 
 def test_after_a_reset_the_simulator_ignores_commands_for_where_the_arm_was(superdex_rig):
@@ -247,7 +248,7 @@ def test_after_a_reset_the_simulator_ignores_commands_for_where_the_arm_was(supe
     arm.advance(0.8)
     sim, (old,) = (
         arm.session.sim,
-        arm.session.host.outputs.commanding(arm.session.host.latest, arm.session.host.latest.command),
+        arm.session.runtime.outputs.commanding(arm.session.runtime.latest, arm.session.runtime.latest.command),
     )
     sim.reset(1)
     sim.distrust_commands()

@@ -301,8 +301,8 @@ def test_a_type_comes_from_an_installed_packages_entry_point(write, tmp_path, mo
     write("theirs-1.0.dist-info/METADATA", "Name: theirs\nVersion: 1.0\n")
     write("theirs-1.0.dist-info/entry_points.txt", "[superdex_ros.controllers]\nTHEIR_LAW = support:Steady\n")
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
-    (controller,) = make_loop(controllers={"arm": {"type": "THEIR_LAW"}}).assembly.controllers
-    assert type(controller.instance).__name__ == "Steady"
+    (controller,) = make_loop(controllers={"arm": {"type": "THEIR_LAW"}}).mode.controllers
+    assert type(controller.spec.created.instance).__name__ == "Steady"
 
 
 def test_superdexs_sample_params_drive_its_sample_arm_and_hand(superdex_rig, write):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from support import ROOT, chain_urdf, make_loop, vendor_file
 
-from superdex_ros.checks.suggest import load_robot
+from superdex_ros.checks.config import load_config
 from superdex_ros.errors import InputError
-from superdex_ros.model.kinematics import Kinematics, Tool
+from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.load import load_bot_prefab_from_file, load_bot_prefab_from_urdf_text
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT
 
 VENDORS = [
@@ -55,7 +55,7 @@ def a_goal(robot):
 
 
 def assert_reaches(run_json, source):
-    goal = a_goal(Robot(load_robot(source)))
+    goal = a_goal(RobotModel(load_config(source)))
     result = run_json(source, *(f"--goal={name}={value}" for name, value in goal.items()), "--duration", 3)
     assert result["fault"] is None
     assert {name: result["final_position"][name] for name in goal} == pytest.approx(goal, abs=0.02)
@@ -83,7 +83,8 @@ def test_a_floating_base_is_refused_by_name_and_can_be_bolted_down(cli, run_json
     [("fr3", "fr3/fr3.urdf", ""), ("ur5e", "ur5e/ur5e.urdf", ""), ("gen3", "gen3/gen3_2f85.urdf", "gen3_")],
 )
 def test_a_shipped_model_agrees_with_the_vendors(profile, name, prefix):
-    ours = make_loop(profile).robot
+    loop = make_loop(profile)
+    ours = loop.robot
     theirs = load_bot_prefab_from_urdf_text(vendor_file(f"robots/{name}").read_text(), name, prefix)
     for link in theirs.links:
         if link.name not in ours.prefab.link_names:
@@ -97,7 +98,7 @@ def test_a_shipped_model_agrees_with_the_vendors(profile, name, prefix):
             if other.lower is None
             else other.lower - 1e-9 <= mine.lower < mine.upper <= other.upper + 1e-9
         )
-    pair = [Kinematics(prefab, Tool(ours.settings.tool.link, TransformRT())) for prefab in (ours.prefab, theirs)]
+    pair = [Kinematics(prefab, loop.groups.arms[0].tool) for prefab in (ours.prefab, theirs)]
     for pose in ours.sample_poses(20):
         for kinematics in pair:
             kinematics.set_state(pose)
@@ -254,14 +255,14 @@ LAUGHS = (
 )
 def test_a_bad_description_is_refused_with_its_cause(write, name, content, expected):
     with pytest.raises(InputError, match=f"{name}.*({expected})".replace("((?i)", "(?i:")):
-        load_robot(write(name, content))
+        load_config(write(name, content))
 
 
 def test_a_cycle_of_xacro_includes_is_refused(write):
     pytest.importorskip("xacrodoc")
     text = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:include filename="a.xacro"/></robot>'
     with pytest.raises(InputError, match="cycle of includes"):
-        load_robot(write("a.xacro", text))
+        load_config(write("a.xacro", text))
 
 
 def test_an_odd_name_stays_text_in_the_printed_config(write, cli, run_json):

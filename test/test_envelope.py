@@ -60,7 +60,7 @@ def test_the_simulated_arm_has_a_reflex_until_the_fault_is_reset(superdex_rig):
     arm.advance(0.6, allow_fault=True)
     assert "left its speed envelope" in arm.session.sim.reflex.reason
     assert arm.at_rest()
-    arm.session.reset_fault()
+    arm.recover()
     arm.send_joint_goal(dict(zip(FR3, arm.loop.robot.home, strict=True)))
     arm.run_until(arm.at_goal)
     assert not arm.session.sim.reflex.reason

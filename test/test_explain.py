@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLES
 
 from superdex_ros.errors import InputError
-from superdex_ros.loop.records import Fault
+from superdex_ros.safety.fault import Fault
 
 STILL, PLANTED = np.zeros(7), []
 HOLD = {"interpolation": "hold"}
@@ -210,7 +210,7 @@ def test_a_healthy_stream_of_actions_shows_nothing(superdex_rig, actions):
     arm = superdex_rig("fr3_joint_actions", actions=actions)
     arm.play(0.2 * np.sin(np.arange(150) / 15)[:, None] * np.ones(7))
     arm.advance(1.5)
-    arm.session.stop()
+    arm.stop()
     text = str(arm.explain())
     assert text.startswith("Nothing went wrong.")
     assert "control   measured 500.0 Hz (configured 500); period p50 2.00, p99 2.00, max 2.00 ms" in text
@@ -231,9 +231,9 @@ def test_a_stream_of_goals_does_not_hide_an_oscillation(superdex_rig):
 def test_a_pose_out_of_reach_is_the_goals_fault(superdex_rig):
     arm = superdex_rig("fr3_osc")
     arm.send_pose_goal([0.9, 0, 0.4])
-    arm.advance(8, allow_fault=True)
+    arm.advance(8)
     assert arm.explain().layer == "goal"
-    assert "out of reach" in arm.explain().problems[0].sentence
+    assert "leaves the arm's reach" in arm.explain().problems[0].sentence
 
 
 def test_an_error_under_an_earlier_goal_is_found(superdex_rig):

@@ -10,7 +10,6 @@ from swings import tool_speed
 from superdex_ros.checks.gains import GainChecker
 from superdex_ros.checks.offline import OfflineChecks
 from superdex_ros.errors import InputError, Refused
-from superdex_ros.host import Host
 from superdex_ros.model.kinematics import Kinematics
 
 VARIABLE_KP = {
@@ -29,7 +28,7 @@ def test_restoring_gains_does_not_make_the_arm_lunge(superdex_rig):
     arm.session.sim.move_by_hand(start + 0.15 * np.eye(7)[1])
     arm.advance(0.1)
     arm.set_gains("arm", **gains)
-    kinematics, speeds = Kinematics(arm.loop.robot.prefab, arm.loop.assembly.tool), []
+    kinematics, speeds = Kinematics(arm.loop.robot.prefab, arm.loop.groups.arms[0].tool), []
     arm.run_until(lambda: speeds.append(tool_speed(arm, kinematics)) or arm.at_goal())
     assert max(speeds) < 0.1
 
@@ -38,13 +37,13 @@ def test_restoring_gains_does_not_make_the_arm_lunge(superdex_rig):
 def test_a_policys_stiffness_ends_with_it(superdex_rig, then):
     arm = superdex_rig("fr3", **VARIABLE_KP)
     arm.play(np.zeros((2, 14)))
-    assert arm.loop.goal.has_gains
+    assert arm.loop.motions.goals.has_gains
     if then == "silence":
         arm.advance(0.2)
     else:
         arm.send_joint_goal(fr3_joint1=0.15)
         arm.advance(0.04)
-    assert not arm.loop.goal.has_gains
+    assert not arm.loop.motions.goals.has_gains
     arm.send_joint_goal(fr3_joint1=0.15)
     arm.advance(3)
     assert arm.position["fr3_joint1"] > 0.12
@@ -52,8 +51,7 @@ def test_a_policys_stiffness_ends_with_it(superdex_rig, then):
 
 @pytest.fixture
 def checker():
-    host = Host(make_loop())
-    return GainChecker(OfflineChecks(host.loop.robot, host.drivers))
+    return GainChecker(OfflineChecks(make_loop()))
 
 
 def test_the_check_runs_in_another_thread_and_its_verdict_is_kept(checker, monkeypatch):
@@ -61,11 +59,11 @@ def test_the_check_runs_in_another_thread_and_its_verdict_is_kept(checker, monke
     monkeypatch.setattr(
         OfflineChecks, "try_params", lambda *given: threads.append(threading.current_thread()) or try_params(*given)
     )
+    idle = make_loop()
     for kd, passes in ((500, False), (9, True)):
         changes = {"arm": {"kd": kd}}
         list(checker.prepare(changes))
-        assert checker.verdict(changes).passed == passes
-        checker.note_applied(changes)
+        checker.apply(idle, 0, changes)
         assert all(finding.passed for finding in checker.findings) == passes
     assert len(threads) == 2
     assert threading.current_thread() not in threads
@@ -83,4 +81,11 @@ def test_a_sliders_values_do_not_pile_up(checker):
         next(second)
     for work in (first, other, last):
         list(work)
-    assert checker.verdict({"arm": {"kd": 7}}).passed
+
+
+def test_a_running_loop_is_never_given_unstable_gains(checker):
+    loop = make_loop()
+    loop.activate(0)
+    with pytest.raises(InputError, match="unstable"):
+        checker.apply(loop, 0, {"arm": {"kd": 500}})
+    assert loop.assembly.gains() == make_loop().assembly.gains()

@@ -1,4 +1,6 @@
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 
@@ -9,18 +11,20 @@ LAYERS = [
     "settings",
     "model",
     "components",
-    "goals",
-    "loop",
+    "motion",
+    "safety",
     "drivers",
+    "loop",
     "checks",
     "trace",
-    "host",
+    "runtime",
     "sim",
+    "client",
     "policy",
     "nodes",
     "monitor",
-    "cli",
     "testing",
+    "cli",
 ]
 PACKAGE = ROOT / "superdex_ros"
 
@@ -35,7 +39,7 @@ def imports(path):
 
 def layer_of(path):
     folder = path.relative_to(PACKAGE).parts[0]
-    return "cli" if folder == "__main__.py" else folder
+    return "cli" if folder in ("__init__.py", "__main__.py") else folder
 
 
 def test_every_folder_is_a_layer():
@@ -49,6 +53,24 @@ def test_a_folder_imports_only_those_above_it():
             package, layer, *_ = f"{name}.".split(".")
             if package == "superdex_ros" and layer in LAYERS:
                 assert LAYERS.index(layer) <= own, f"{path} imports {name}"
+
+
+def test_no_modules_import_each_other():
+    def name_of(path):
+        return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+    modules = {name_of(path): path for path in PACKAGE.rglob("*.py")}
+    del modules["superdex_ros"]  # it loads its names on first use
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports(path)} & modules.keys()
+        for module, path in modules.items()
+    }
+    graphlib.TopologicalSorter(graph).prepare()  # which raises, and names the cycle
+
+
+def test_nothing_asks_what_kind_a_driver_is():
+    for path in PACKAGE.rglob("*.py"):
+        assert not re.search(r"isinstance\(.*Driver\b", path.read_text()), path
 
 
 @pytest.mark.parametrize(("library", "allowed"), [("rclpy", {"nodes", "monitor"}), ("mujoco", {"model", "sim"})])

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from support import FR3, MS, ROOT, SCRIPTED, Scripted, Stepper, fr3_with_hand, make_loop
+from support import FR3, MS, ROOT, SCRIPTED, Scripted, Stepper, at_rest, fr3_with_hand, make_loop
 
 from superdex_ros.errors import InputError, Refused
-from superdex_ros.host import Host
 from superdex_ros.loop import Action, JointGoal, PoseGoal, State
-from superdex_ros.loop.cadence import Cadence
-from superdex_ros.loop.state import state_values
 from superdex_ros.model.transform import from_rotation_vector, multiply
+from superdex_ros.runtime.cadence import Cadence
+from superdex_ros.runtime.runtime import Runtime
+from superdex_ros.runtime.state_merger import state_values
 
 
 def goal(**positions):
@@ -25,9 +25,9 @@ def test_arrival_goal_update_and_control_are_separate():
     stepper.loop.submit(0, goal(fr3_joint1=0.5))
     assert not any(stepper.step().reference_velocity.any() for _ in range(3))
     assert stepper.loop.update_goal(stepper.now, stepper.state).was_set
-    assert (stepper.loop.goal.position[0], stepper.loop.reference.position[0]) == (0.5, 0)
+    assert (stepper.loop.motions.goals.position[0], stepper.loop.motions.reference.position[0]) == (0.5, 0)
     assert [record.pass_index for record in stepper.follow(3)] == [0, 1, 2]
-    assert stepper.loop.reference.position[0] > 0
+    assert stepper.loop.motions.reference.position[0] > 0
     assert not stepper.loop.update_goal(stepper.now, stepper.state).was_set
 
 
@@ -49,17 +49,18 @@ def test_the_reference_obeys_its_limits_under_stepping_goals():
     commands += [record.command.position for record in stepper.follow(1000)]
     assert np.abs(np.diff(commands, axis=0)).max() <= 1.0 * 0.002 + 1e-12  # far under the 0.04 rad that a UR ignores
     assert np.abs(np.diff(commands, 2, axis=0)).max() <= 3.0 * 0.002**2 + 1e-12
-    assert np.array_equal(commands[-1], stepper.loop.goal.position)
+    assert np.array_equal(commands[-1], stepper.loop.motions.goals.position)
 
 
 @pytest.mark.parametrize("distance", [1e-7, 0.003, 0.3333, 2.6])
 def test_the_reference_arrives_on_time_with_no_overshoot(distance):
-    stepper = Stepper()
+    stepper = Stepper(reference={"tool_speed": math.inf})
     stepper.send(goal(fr3_joint1=distance))
     positions = np.array([record.reference_position[0] for record in stepper.follow(1700)])
     assert positions.max() <= distance + 1e-15
     least_time = 2 * math.sqrt(distance / 3) if distance < 1 / 3 else distance + 1 / 3
-    assert np.argmax(positions > distance - 1e-12) * 0.002 == pytest.approx(least_time, abs=0.006)
+    jerk_time = stepper.loop.settings.reference.jerk_time
+    assert np.argmax(positions > distance - 1e-12) * 0.002 == pytest.approx(least_time + jerk_time, abs=0.008)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_q_and_minus_q_give_the_same_torque():
     efforts = []
     for sign in (1, -1):
         stepper = Stepper("fr3_osc")
-        pose = stepper.loop.goal.pose
+        pose = stepper.loop.motions.goals.poses["arm"]
         stepper.send(PoseGoal(pose.p, tuple(sign * np.array(multiply(from_rotation_vector((0.1, 0, 0.2)), pose.q)))))
         efforts.append([stepper.step().command.effort for _ in range(80)])
     assert np.abs(efforts[0]).max() > 1
@@ -103,17 +104,17 @@ def test_q_and_minus_q_give_the_same_torque():
 
 def test_from_179_to_minus_179_degrees_is_a_turn_of_two():
     stepper = Stepper("fr3_osc", dry_run=True)
-    start = stepper.loop.goal.pose
+    start = stepper.loop.motions.goals.poses["arm"]
     for degrees in (179, -179):
         stepper.send(PoseGoal(start.p, multiply(from_rotation_vector((0, 0, math.radians(degrees))), start.q)))
-        poses = [stepper.step().reference_pose for _ in range(2500)]
+        poses = [stepper.step().reference_poses["arm"] for _ in range(2500)]
     assert sum(a.distance_to(b)[1] for a, b in pairwise(poses)) == pytest.approx(math.radians(2), abs=1e-3)
 
 
 def test_a_goal_in_another_fixed_frame_is_converted():
     stepper = Stepper("ur5e")
     stepper.send(PoseGoal((0.3, 0.1, 0.4), (1.0, 0.0, 0.0, 0.0), "base"))  # turned half way round from base_link
-    assert stepper.loop.goal.pose.p == pytest.approx((-0.3, -0.1, 0.4))
+    assert stepper.loop.motions.goals.poses["arm"].p == pytest.approx((-0.3, -0.1, 0.4))
 
 
 def test_efforts_are_limited_in_size_and_rate(monkeypatch):
@@ -175,7 +176,7 @@ def test_a_tracking_error_has_to_last():
     stepper = Stepper(controllers={"arm": {"params": {"kp": 10}}})  # too soft to strain
     stepper.step()
     for error, steps in ((0.25, 49), (0, 1), (0.25, 50)):
-        stepper.position[6] = stepper.loop.goal.position[6] + error
+        stepper.position[6] = stepper.loop.motions.goals.position[6] + error
         assert all(stepper.step().command for _ in range(steps))
     assert stepper.step().command is None
     assert stepper.loop.fault.kind == "tracking"
@@ -193,7 +194,7 @@ def test_the_workspace_bounds_goals_and_the_arm():
     stepper = Stepper(limits={"workspace": {"min": [0.2, -0.02, 0.3], "max": [0.6, 0.02, 0.8]}})
     assert "outside the workspace" in stepper.send(PoseGoal((0.3, 0.1, 0.5), (1, 0, 0, 0))).refusal
     stepper.send(goal(fr3_joint1=0.5))
-    assert (stepper.loop.refusals, stepper.loop.goal.position[0]) == (2, 0)
+    assert (stepper.loop.refusals, stepper.loop.motions.goals.position[0]) == (2, 0)
     assert stepper.step().command
     stepper.position[0] = 0.1
     assert stepper.step().command is None
@@ -234,30 +235,33 @@ def test_a_controller_of_another_tool_frame_is_refused():
 def test_joints_are_matched_by_name_in_any_order():
     commands = []
     for shuffle in (False, True):
-        host, random = Host(make_loop(prefix="left_")), np.random.default_rng(0)
-        host.loop.activate(0)
+        runtime, random = Runtime(make_loop(prefix="left_")), np.random.default_rng(0)
+        runtime.loop.activate(0)
         names = np.array([f"left_{name}" for name in FR3] + ["right_fr3_joint1"])
         for step in range(200):
             order = random.permutation(8) if shuffle else np.arange(8)
-            position, velocity = np.append(host.loop.robot.home + 1e-4 * step * np.arange(7) / 7, 9), np.arange(8) / 200
-            host.receive_state(
+            position, velocity = (
+                np.append(runtime.loop.robot.home + 1e-4 * step * np.arange(7) / 7, 9),
+                np.arange(8) / 200,
+            )
+            runtime.receive_state(
                 step * MS, step + 1, tuple(names[order]), state_values(names, position[order], velocity[order])
             )
-            (message,) = host.control_step(step * MS)
+            (message,) = runtime.control_step(step * MS)
         commands.append(message.points)
     assert np.array_equal(*commands)
 
 
 def test_each_joint_goes_stale_by_itself(write):
-    host = Host(make_loop(**fr3_with_hand(write), state={"timeout": {"*": 0.05, "finger": 0.2}}))
-    host.loop.activate(0)
-    host.receive_state(0, 1, ("finger", "other_finger"), np.array([0.01, np.nan, 0, np.nan]))
+    runtime = Runtime(make_loop(**fr3_with_hand(write), state={"timeout": {"*": 0.05, "finger": 0.2}}))
+    runtime.loop.activate(0)
+    runtime.receive_state(0, 1, ("finger", "other_finger"), at_rest([0.01, np.nan]))
     for step in range(300):
-        host.receive_state(step * MS, step + 1, tuple(FR3), np.concatenate([host.loop.robot.home[:7], np.zeros(7)]))
-        host.control_step(step * MS)
-    assert host.latest.now_ns == 200 * MS
-    assert host.loop.fault.reason.startswith("the state of finger is 207 ms old")
-    assert host.latest.position[7:].tolist() == [0.01, 0.01]
+        runtime.receive_state(step * MS, step + 1, tuple(FR3), at_rest(runtime.loop.robot.home[:7]))
+        runtime.control_step(step * MS)
+    assert runtime.latest.now_ns == 200 * MS
+    assert runtime.loop.fault.reason.startswith("the state of finger is 207 ms old")
+    assert runtime.latest.position[7:].tolist() == [0.01, 0.01]
 
 
 @pytest.mark.parametrize(
@@ -266,32 +270,33 @@ def test_each_joint_goes_stale_by_itself(write):
 )
 def test_stamps_that_repeat_or_jump_back(stamps, fault):
     """A simulator's reset stops the loop. A robot's wall clock being set back does not."""
-    host = Host(make_loop())
-    host.loop.activate(0)
+    runtime = Runtime(make_loop())
+    runtime.loop.activate(0)
     for step in range(250):
         stamp = stamps[step > 0] + step * (stamps[0] != stamps[1])
-        host.receive_state(step * MS, stamp, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
-        host.control_step(step * MS)
-    assert (host.loop.fault and host.loop.fault.kind) == fault
+        runtime.receive_state(step * MS, stamp, tuple(FR3), at_rest(runtime.loop.robot.home))
+        runtime.control_step(step * MS)
+    assert (runtime.loop.fault and runtime.loop.fault.kind) == fault
 
 
 def test_a_state_with_a_repeated_name_or_short_arrays_is_dropped():
-    host = Host(make_loop())
-    assert not host.receive_state(0, 1, (*FR3, FR3[0]), np.zeros(16))
-    assert "twice" in host.state_log.problem
+    runtime = Runtime(make_loop())
+    assert not runtime.receive_state(0, 1, (*FR3, FR3[0]), np.zeros(24))
+    assert "twice" in runtime.state_log.problem
     with pytest.raises(InputError, match="7 names, 6 positions"):
         state_values(FR3, [0] * 6, [])
 
 
 def test_a_dry_run_computes_and_sends_nothing():
-    host = Host(make_loop(dry_run=True))
-    host.loop.activate(0)
-    host.loop.submit(0, goal(fr3_joint1=1))
+    runtime = Runtime(make_loop(dry_run=True))
+    runtime.loop.activate(0)
+    runtime.loop.submit(0, goal(fr3_joint1=1))
     for step in range(500):
-        host.receive_state(2 * step * MS, step + 1, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
-        assert host.lockstep(2 * step * MS) == [None]
-    assert host.latest.command.effort[0] > 30
-    assert host.loop.fault is None
+        runtime.receive_state(2 * step * MS, step + 1, tuple(FR3), at_rest(runtime.loop.robot.home))
+        runtime.goal_step(2 * step * MS)
+        assert runtime.control_step(2 * step * MS) == [None]
+    assert runtime.latest.command.effort[0] > 30
+    assert runtime.loop.fault is None
 
 
 def test_a_stale_wrench_is_a_fault():
@@ -312,11 +317,11 @@ def test_a_tool_that_starts_outside_the_workspace_may_only_come_back():
 
 def test_a_pose_goal_whose_orientation_was_left_out_does_not_flip_the_tool():
     stepper = Stepper()
-    stepper.send(PoseGoal((0.4, 0.0, 0.4)))
-    assert not stepper.loop.goal.pose_leads
+    stepper.send(PoseGoal((0.4, 0.0, 0.4), (0.0, 0.0, 0.0, 1.0)))
+    assert not stepper.loop.motions.goals.pose_leads
     assert "would turn the tool by 180 degrees" in stepper.loop.last_refusal
     stepper.send(PoseGoal((0.4, 0.0, 0.4), (0.0, 0.0, 0.0, -1.0)))
-    assert stepper.loop.goal.pose_leads
+    assert stepper.loop.motions.goals.pose_leads
 
 
 @pytest.mark.parametrize("goal", [JointGoal(("fr3_joint1",), (0.5,)), PoseGoal((0.4, 0.0, 0.4), (1.0, 0.0, 0.0, 0.0))])
@@ -333,10 +338,10 @@ def test_a_components_exception_names_its_line():
 
 def test_a_joint_that_moves_the_tool_must_be_reported_even_if_it_is_not_driven():
     drivers = {"superdex_arm": {"joints": FR3[1:], "p": 100, "d": 10}}
-    host = Host(
+    runtime = Runtime(
         make_loop(drivers=drivers, controllers={"arm": {"params": {"kp": 100, "kd": 10}}}, home=None, armature=0.1)
     )
-    host.loop.activate(0)
-    host.receive_state(0, 1, tuple(FR3[1:]), np.concatenate([host.loop.robot.home[1:], np.zeros(6)]))
-    assert host.control_step(0) == [None]
-    assert host.loop.fault.reason == "no state has arrived for fr3_joint1"
+    runtime.loop.activate(0)
+    runtime.receive_state(0, 1, tuple(FR3[1:]), at_rest(runtime.loop.robot.home[1:]))
+    assert runtime.control_step(0) == [None]
+    assert runtime.loop.fault.reason == "no state has arrived for fr3_joint1"

@@ -7,9 +7,9 @@ import pytest
 from support import SCRIPTED, Scripted, make_loop
 
 from superdex_ros.errors import InputError
-from superdex_ros.host import Host
 from superdex_ros.loop import Action, JointGoal, PoseGoal
-from superdex_ros.loop.trajectory import EFFORT, POSITION
+from superdex_ros.runtime.runtime import Runtime
+from superdex_ros.safety.driver_message import EFFORT, POSITION
 
 NASTY = [math.nan, math.inf, -math.inf, 1e308, -1e308, 1e5, 5e-324, 0.0]
 CONFIGS = {
@@ -73,8 +73,8 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
     monkeypatch.setattr(
         Scripted, "law", lambda controller, tick: misbehave(random, controller, tick, "position" in name)
     )
-    host = Host(make_loop(profile, **overrides))
-    loop, robot, size, dt = host.loop, host.loop.robot, host.loop.robot.size, 0.002
+    runtime = Runtime(make_loop(profile, **overrides))
+    loop, robot, size, dt = runtime.loop, runtime.loop.robot, runtime.loop.robot.size, 0.002
     position, now, commands, faults, history = robot.home.copy(), 0, 0, set(), []
     gain = next(iter(loop.assembly.gains().get("arm", ())), None)
     commanded = 0
@@ -82,7 +82,9 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
     for step in range(6000):
         now += int(random.choice([2e6, 3e6, 8e7, 3e8], p=[0.948, 0.05, 0.001, 0.001]))
         values = np.concatenate([position + random.normal(0, 1e-4, size), random.normal(0, 0.1, size)])
-        host.receive_state(now, now, tuple(robot.joint_names), spoilt(random, values, 0.002))
+        runtime.receive_state(
+            now, now, tuple(robot.joint_names), np.append(spoilt(random, values, 0.002), [np.nan] * size)
+        )
         if random.random() < 0.05:
             loop.submit(now, an_input(random, loop))
         if gain and random.random() < 0.002:
@@ -90,8 +92,8 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
             with pytest.raises(InputError, match=f"gains.arm.{gain}"):
                 loop.set_params(now, {"arm": {gain: random.choice([-1, math.nan])}})
         if step % 10 == 0:
-            host.goal_step(now)
-        (message,) = host.control_step(now)
+            runtime.goal_step(now)
+        (message,) = runtime.control_step(now)
         if message is not None:  # a stop too
             assert message.points.shape[1:] == (3, size)
             assert np.isfinite(message.points).all()
@@ -120,7 +122,7 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
         else:
             history.append(effort)
             assert (abs(np.diff(history[-2:], axis=0)) <= robot.effort_rate * dt + 1e-9).all()
-            position = np.clip(loop.reference.position, robot.lower, robot.upper)
+            position = np.clip(loop.motions.reference.position, robot.lower, robot.upper)
     assert commands > 5000
     assert {"gap", "state"} <= faults
     assert loop.refusals > 20

@@ -3,7 +3,9 @@ import time
 
 import pytest
 
-from superdex_ros.monitor.model import MonitorModel, Status
+from superdex_ros.monitor.model import Diagnostic, MonitorModel
+from superdex_ros.motion.status import GoalStatus
+from superdex_ros.runtime.status import ControllerStatus, GoalReport
 
 
 def tell(model, state="active", fault="", now=0.0, node="left/controller"):
@@ -14,11 +16,13 @@ def tell(model, state="active", fault="", now=0.0, node="left/controller"):
     }
     for part, values in {
         "lifecycle": {"state": state},
-        "loop": {"fault": fault, "saturation j1": "0.25", "inputs": "9", "inputs dropped": "2"},
+        "loop": {"saturation j1": "0.25", "inputs": "9", "inputs dropped": "2"},
         "timing": timing,
         "state": {"age (ms)": "0.84", "rate (Hz)": "999.6"},
     }.items():
-        model.on_status(f"{node}: {part}", Status(True, state, values, now))
+        model.on_diagnostic(f"{node}: {part}", Diagnostic(True, state, values, now))
+    goals = (GoalReport(GoalStatus(4, "blocked", "it is out of reach"), ""), GoalReport(GoalStatus(5, "refused"), ""))
+    model.on_status(node, ControllerStatus("running", "soft", "stale" if fault else "", fault, 0, False, goals))
     for value, topic in enumerate(("goal", "reference", "measured", "command")):
         model.on_joints(node, topic, ["j1", "finger"], [value, 0.5], now)
     return model
@@ -26,11 +30,12 @@ def tell(model, state="active", fault="", now=0.0, node="left/controller"):
 
 def test_the_view_of_a_running_controller():
     model = MonitorModel()
-    model.on_status("left/sim: lifecycle", Status(True, "active", {"state": "active"}, 0))
+    model.on_diagnostic("left/sim: lifecycle", Diagnostic(True, "active", {"state": "active"}, 0))
     assert model.view(0).headline.startswith("Waiting")
     view = tell(model).view(0.1)
     assert (model.controllers(), view.level, view.headline) == (["left/controller"], "ok", "Active")
     assert view.facts["Control rate"] == "498.7 Hz measured, 500 Hz configured; p99 period 2.10 ms"
+    assert (view.facts["Mode"], view.facts["Goal"]) == ("soft", "blocked: it is out of reach")
     assert view.facts["State"] == "0.8 ms old, 1000 Hz"
     assert view.joints == [
         ("j1", "0.000", "1.000", "2.000", "3.000", "25%"),

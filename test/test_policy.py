@@ -6,14 +6,13 @@ import pytest
 from support import EXAMPLES, FR3, MS, chain_urdf, make_loop, save_onnx, vendor_file
 
 from superdex_ros.errors import InputError, Refused
-from superdex_ros.loop import State
 from superdex_ros.policy.policy import Policy
 
 
 def policy_with(tmp_path, width, observations, recurrent=False, **overrides):
     file = save_onnx(tmp_path / "p.onnx", np.eye(width, 7), recurrent=recurrent)
-    robot = make_loop("fr3_joint_actions", policy={"file": file, "observations": observations}, **overrides).robot
-    return Policy(robot), robot.home
+    loop = make_loop("fr3_joint_actions", policy={"file": file, "observations": observations}, **overrides)
+    return Policy(loop.settings, loop.robot, loop.groups), loop.robot.home
 
 
 def test_observations_are_clipped_then_scaled_with_their_history_oldest_first(tmp_path):
@@ -30,9 +29,9 @@ def test_observations_are_clipped_then_scaled_with_their_history_oldest_first(tm
     }
     policy, home = policy_with(tmp_path, 12, observations)
     for _ in range(2):
-        first = policy.act(0, State.of(home + 0.1, np.ones(7), 0))
+        first = policy.act(0, "", home + 0.1, np.ones(7))
         assert policy.observation == pytest.approx([1, 1, 1, 1, 1, *[0] * 7])
-        policy.act(0, State.of(home + [0.2, 0, 0, 0, 0, 0, 0], np.zeros(7), 0))  # noqa: RUF005
+        policy.act(0, "", home + [0.2, 0, 0, 0, 0, 0, 0], np.zeros(7))  # noqa: RUF005
         assert policy.observation == pytest.approx([1, 1, 0, 1.5, 0, *first])
         policy.reset()
 
@@ -41,24 +40,55 @@ def test_tool_pose_in_the_order_of_training_and_with_the_encoder_bias(tmp_path):
     observations = {"pose": {"source": "tool_pose", "quaternion": "wxyz"}, "q": {"source": "joint_position"}}
     bias = {"parts": {"arm": {"encoder_bias": {"fr3_joint1": 0.01}}}}
     policy, home = policy_with(tmp_path, 14, observations, actions=bias)
-    policy.act(0, State.of(home - np.eye(7)[0] * 0.01, np.zeros(7), 0))
+    policy.act(0, "", home - np.eye(7)[0] * 0.01, np.zeros(7))
     assert np.abs(policy.observation) == pytest.approx([0.3069, 0, 0.5903, 0, 0.9239, 0.3827, 0, *[0] * 7], abs=1e-4)
 
 
 def test_recurrent_state_is_carried_and_reset(tmp_path):
     policy, home = policy_with(tmp_path, 7, {"v": {"source": "joint_velocity"}}, recurrent=True)
-    for _ in range(2):
-        assert [policy.act(0, State.of(home, np.zeros(7), 0))[0] for _ in range(3)] == pytest.approx([0.01, 0.02, 0.03])
-        policy.reset()
+    for start in ("start 1", "start 2"):
+        assert [policy.act(0, start, home, np.zeros(7))[0] for _ in range(3)] == pytest.approx([0.01, 0.02, 0.03])
+
+
+def test_the_policy_is_reset_with_the_loop(superdex_rig, tmp_path):
+    file = save_onnx(tmp_path / "p.onnx", np.zeros((7, 7)), recurrent=True)
+    arm = superdex_rig("fr3_joint_actions", policy={"file": file, "observations": {"q": {"source": "joint_position"}}})
+    arm.start_policy()
+    arm.advance(0.3)
+    arm.stop()
+    arm.advance(0.5)
+    arm.recover()
+    arm.advance(0.1)
+    arm.reset()
+    arm.advance(0.1)
+    counts = [round(100 * row["input"]["values"][0]) for row in arm.trace.arrivals if row["accepted"]]
+    assert counts == [*range(1, 10), 1, 2, 3, 1, 2, 3]
+
+
+def test_the_policy_sees_the_velocity_that_the_loop_estimates(superdex_rig, tmp_path):
+    file = save_onnx(tmp_path / "p.onnx", np.full((7, 7), 1e-9), recurrent=True)
+    arm = superdex_rig(
+        "fr3_joint_actions",
+        policy={"file": file, "observations": {"v": {"source": "joint_velocity"}}},
+        sensors={"estimate": {"type": "VELOCITY_ESTIMATOR"}},
+        state={"velocity_from": "estimate"},
+    )
+    arm.start_policy()
+    arm.advance(0.5)
+    arm.run_until(lambda: arm.session.goal_is_due)
+    estimated = arm.loop.measurement.motion[1]
+    arm.advance(0.002)
+    assert abs(estimated).min() > 0.01
+    assert np.array_equal(arm._policy.policy.observation, estimated)
 
 
 def test_there_is_no_action_without_fresh_finite_inputs(tmp_path):
     observations = {"v": {"source": "joint_velocity"}, "goal": {"source": "topic", "topic": "goal", "size": 2}}
     policy, home = policy_with(tmp_path, 9, observations)
 
-    def refusal(now, velocity=0.0, age=0):
+    def refusal(now, velocity=0.0):
         with pytest.raises(Refused) as raised:
-            policy.act(now, State.of(home, np.full(7, velocity), now - age))
+            policy.act(now, "", home, np.full(7, velocity))
         return str(raised.value)
 
     assert "'goal' on goal is missing" in refusal(0)
@@ -66,7 +96,6 @@ def test_there_is_no_action_without_fresh_finite_inputs(tmp_path):
         policy.receive(0, "goal", [1, 2, 3])
     policy.receive(0, "goal", [1, 2])
     assert "'goal' on goal is stale" in refusal(600 * MS)
-    assert "state is stale" in refusal(100 * MS, age=60 * MS)
     assert "'v' is not finite" in refusal(0, np.nan)
 
 
@@ -95,7 +124,7 @@ def mjlab_loop(tmp_path, metadata, **policy):
 
 def test_mjlab_metadata_sets_the_action_the_observations_and_the_gains(tmp_path):
     loop = mjlab_loop(tmp_path, {})
-    settings = loop.robot.settings
+    settings = loop.settings
     assert loop.assembly.gains()["arm"] == {"kp": [80] * 7, "kd": [5] * 7}
     assert (settings.rates.goal, settings.actions.interpolation, settings.actions.parts["joint_pos"].scale) == (
         50,
@@ -103,8 +132,8 @@ def test_mjlab_metadata_sets_the_action_the_observations_and_the_gains(tmp_path)
         0.5,
     )
     assert loop.robot.home[0] == 0.1
-    policy = Policy(loop.robot)
-    policy.act(0, State.of(loop.robot.home + np.eye(7)[0] * 1.5, np.zeros(7), 0))
+    policy = Policy(loop.settings, loop.robot, loop.groups)
+    policy.act(0, "", loop.robot.home + np.eye(7)[0] * 1.5, np.zeros(7))
     assert policy.observation.tolist() == [2, 0, 0, 0, 0, 0, 0] * 2
 
 

@@ -28,7 +28,7 @@ def test_reset_repeats_a_seed_exactly_and_keeps_params(superdex_rig):
     first = episode(arm)
     arm.inject("payload", size=3)
     arm.advance(0.1)
-    arm.session.stop()
+    arm.stop()
     arm.reset()
     assert (arm.time, arm.fault) == (0, None)
     assert episode(arm) != first

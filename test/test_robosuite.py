@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from support import DATA, chain_urdf, fr3_with_hand, make_loop
 
+from superdex_ros.checks.trial import ControllerTrial
 from superdex_ros.components import TransformRT
+from superdex_ros.components.binding import Binding
 from superdex_ros.components.controllers.joint_laws import JointVelocityObsv, JointVelocityTarget
 from superdex_ros.errors import InputError
-from superdex_ros.goals.parts import Measured
 from superdex_ros.loop import build
-from superdex_ros.loop.binding import Binding
 from superdex_ros.model.transform import from_rotation_vector
+from superdex_ros.motion.parts import ActionTarget, Measured
 from superdex_ros.settings import load_settings
 
 CASES = json.loads((DATA / "robosuite_vectors.json").read_text())["cases"]
@@ -45,23 +46,24 @@ def test_robosuite_vectors(case, write):
     }
     loop = build(load_settings(write("config.yaml", config)))
     base_from_frame = world_from_base.inverse() if case["config"].get("input_ref_frame") == "world" else TransformRT()
-    goal, first = loop.goal.draft(), case["steps"][0]["prev_goal"]
+    goal, first = ActionTarget(np.zeros(len(names)), {}), case["steps"][0]["prev_goal"]
     if "q" in first:
         goal.position[:] = first["q"]
     else:
-        goal.position[:], goal.pose = case["nullspace_posture"], base_from_frame * pose(first["pos"], first["ori"])
+        goal.position[:] = case["nullspace_posture"]
+        goal.poses["arm"] = base_from_frame * pose(first["pos"], first["ori"])
 
     for step in case["steps"]:
         state, expected = {key: np.array(value) for key, value in step["state"].items()}, step["expected"]
         world_from_ee = pose(state["eef_pos"], state["eef_ori"])
         if step["action"] is not None:
             loop.layout.apply(
-                np.array(step["action"]), goal, Measured(state["q"], world_from_base.inverse() * world_from_ee)
+                np.array(step["action"]), goal, Measured(state["q"], {"arm": world_from_base.inverse() * world_from_ee})
             )
         if "q" in first:
             np.testing.assert_allclose(goal.position, expected["goal"]["q"], rtol=0, atol=1e-6)
         else:
-            in_frame = base_from_frame.inverse() * goal.pose
+            in_frame = base_from_frame.inverse() * goal.poses["arm"]
             np.testing.assert_allclose(in_frame.translation, expected["goal"]["pos"], rtol=0, atol=1e-6)
             np.testing.assert_allclose(in_frame.rotation_matrix(), expected["goal"]["ori"], rtol=0, atol=1e-6)
         tick = {
@@ -73,13 +75,13 @@ def test_robosuite_vectors(case, write):
             "tool_jacobian": state["J"],
             "mass_matrix": state["M"],
             "bias_effort": state["bias"],
-            "root_from_target_ee": goal.pose,
+            "root_from_target_ee": goal.poses.get("arm"),
             "target_pose": goal.position,
-            "target_task_gains": goal.task_gains,
+            "target_task_gains": goal.task_gains.get("arm"),
             "target_joint_gains": goal.joint_gains,
         }
         compute = Binding(
-            loop.assembly.controllers[0].instance,
+            loop.assembly.slots["arm"].spec.created.instance,
             "compute_output",
             {name: lambda values, name=name: values[name] for name in tick},
         )
@@ -110,7 +112,7 @@ def test_a_stock_file_drives_an_arm_and_its_gripper(superdex_rig, write, gravity
     arm.play([[0, 0, 0, 0, 0, 0, 0]] * 20)  # robosuite's own interpolator would move the arm by 0.39 m here
     assert arm.tool_pose.distance_to(start)[0] < 1e-3
     arm.play([[0.5, 0, 0, 0, 0, 0, -1]] * 5)
-    assert arm.loop.goal.position[7] == pytest.approx(0.02)
+    assert arm.loop.motions.goals.position[7] == pytest.approx(0.02)
     assert 0.005 < arm.tool_pose.translation[0] - start.translation[0] < 0.05
 
 
@@ -139,7 +141,7 @@ def test_a_key_that_cannot_be_honoured_is_an_error(write, document, cause):
 
 def test_joint_velocity_is_robosuites_pid(write):
     loop = make_loop(robosuite=str(write("c.json", {"type": "JOINT_VELOCITY", "kp": 0.1})))
-    controller, limits = loop.assembly.controllers[0].instance, loop.robot.effort_limit
+    controller, limits = loop.assembly.slots["arm"].spec.created.instance, loop.robot.effort_limit
     controller.reset()
 
     def effort(error):
@@ -159,9 +161,9 @@ def test_osc_stays_bounded_through_a_wrist_singularity():
     peaks = []
     for angle in (0.5, 1e-2, 1e-4, 0):
         position = loop.robot.home + np.array([0, 0, 0, 0.3, 1.5708 + angle, 0])
-        loop.assembly.hold_at(position)
-        loop.assembly.tick.set_target_ee(
-            TransformRT(from_rotation_vector((0.05, 0.05, 0.05))) * loop.assembly.tick.root_from_ee
-        )
-        peaks.append(np.abs(loop.assembly.try_at(position, np.zeros(6))).max())
-    assert max(peaks) < 3 * peaks[0]
+        trial, reference = ControllerTrial(loop, "default"), loop.motions.reference
+        trial.hold_at(position)
+        turn = TransformRT(from_rotation_vector((0.05, 0.05, 0.05)))
+        reference.groups["arm"].direct_pose = turn * reference.tool_pose("arm")
+        peaks.append(np.abs(trial.efforts_at(position, np.zeros(6))).max())
+    assert 0 < max(peaks) < 3 * peaks[0]

@@ -5,8 +5,8 @@ import pytest
 from support import DATA, FR3, make_loop
 
 from superdex_ros.errors import InputError
-from superdex_ros.host import Host
 from superdex_ros.loop import build
+from superdex_ros.runtime.runtime import Runtime
 from superdex_ros.settings import load_settings, profile_names
 from superdex_ros.settings.load import as_data, settings_from
 
@@ -18,7 +18,7 @@ CLEAN = (
 
 def outcome(path):
     loop = build(load_settings(path))
-    return loop.assembly.gains(), loop.robot.settings.rates, loop.robot.settings.delay
+    return loop.assembly.gains(), loop.settings.rates, loop.settings.delay
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_one_joint_by_name_overrides_the_parents_list():
 def test_a_bad_config_is_refused_with_its_cause(write, text, expected):
     path = write("c.yaml", f"extends: fr3\n{text}\n")
     with pytest.raises(InputError, match=expected):
-        Host(build(load_settings(path)))
+        Runtime(build(load_settings(path)))
 
 
 @pytest.mark.parametrize("text", ["limits:\n#  effort: 5", "limits:\n  workspace:\n  #  min: [0, 0, 0]"])
@@ -144,10 +144,10 @@ def test_reordering_a_drivers_joints_moves_no_inherited_value_to_another_joint()
         names = sorted(usual.robot.joint_names)
         reordered = build(load_settings(profile, {"drivers": {driver: {"joints": names}}}))
         assert reordered.robot.home.tolist() == usual.robot.home.tolist()
-    (driver,), kp = Host(reordered).drivers, reordered.assembly.gains()["arm"]["kp"]
+    (driver,), kp = reordered.drivers, reordered.assembly.gains()["arm"]["kp"]
     assert dict(zip(driver.joints, driver.p, strict=True))["elbow_joint"] == 85
     assert (
-        dict(zip(reordered.robot.names(reordered.assembly.controllers[0].joints), kp, strict=True))["elbow_joint"]
+        dict(zip(reordered.robot.names(reordered.assembly.slots["arm"].spec.joints), kp, strict=True))["elbow_joint"]
         == 600
     )
 

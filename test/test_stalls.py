@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from support import FR3, MS, Stepper, make_loop
+from support import FR3, MS, Stepper, at_rest, make_loop
 
-from superdex_ros.host import Host
-from superdex_ros.host.host import lateness_ns
+from superdex_ros.runtime.runtime import Runtime, lateness_ns
 
 STALLS = {"ours": {"kind": "stalled_controller"}, "the state's": {"kind": "state_loss", "size": 1}}
 
@@ -63,24 +62,24 @@ def test_a_long_stall_or_frequent_ones_latch(superdex_rig, stall, kind, seconds,
 
 
 def test_a_state_that_is_late_by_its_stamp_is_stale_however_often_it_comes():
-    host, wall_ns = Host(make_loop()), 2 * 10**18
-    host.loop.activate(0)
-    values = np.concatenate([host.loop.robot.home, np.zeros(7)])
+    runtime, wall_ns = Runtime(make_loop()), 2 * 10**18
+    runtime.loop.activate(0)
+    values = at_rest(runtime.loop.robot.home)
     for now_ns in range(0, 2000 * MS, 2 * MS):
         stamp_ns = wall_ns + now_ns - now_ns // 10  # the delay creeps up
-        host.receive_state(now_ns, stamp_ns, tuple(FR3), values, lateness_ns(stamp_ns, wall_ns + now_ns))
-        host.control_step(now_ns)
-    assert (host.latest.now_ns, host.loop.fault.kind) == (500 * MS, "stale")
+        runtime.receive_state(now_ns, stamp_ns, tuple(FR3), values, lateness_ns(stamp_ns, wall_ns + now_ns))
+        runtime.control_step(now_ns)
+    assert (runtime.latest.now_ns, runtime.loop.fault.kind) == (500 * MS, "stale")
 
 
 def test_a_stall_inside_the_step_withholds_its_command():
-    host = Host(make_loop())
-    host.loop.activate(0)
-    host.receive_state(0, 1, tuple(FR3), np.concatenate([host.loop.robot.home, np.zeros(7)]))
-    assert host.confirm(1 * MS, host.control_step(0))[0] is not None
-    assert host.confirm(1000 * MS, host.control_step(2 * MS)) == [None]
-    host.control_step(1001 * MS)
-    assert host.loop.fault.kind == "gap"
+    runtime = Runtime(make_loop())
+    runtime.loop.activate(0)
+    runtime.receive_state(0, 1, tuple(FR3), at_rest(runtime.loop.robot.home))
+    assert runtime.confirm(1 * MS, runtime.control_step(0))[0] is not None
+    assert runtime.confirm(1000 * MS, runtime.control_step(2 * MS)) == [None]
+    runtime.control_step(1001 * MS)
+    assert runtime.loop.fault.kind == "gap"
 
 
 def test_a_restart_waits_until_the_arm_has_come_to_rest():

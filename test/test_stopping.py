@@ -8,7 +8,7 @@ from support import FR3, SCRIPTED, Scripted, Stepper, fr3_with_hand
 from swings import furthest, random_pose, send, start_at, swings
 
 from superdex_ros.loop import JointGoal
-from superdex_ros.loop.trajectory import EFFORT, POSITION, VELOCITY, Trajectory
+from superdex_ros.safety.driver_message import EFFORT, POSITION, VELOCITY, DriverMessage
 from superdex_ros.settings import profile_names
 from superdex_ros.testing import Rig
 
@@ -22,7 +22,7 @@ def kill(arm):
 
 
 def stop(arm):
-    arm.session.stop()
+    arm.stop()
 
 
 def travels(profile, interrupt, overrides=None):
@@ -53,8 +53,8 @@ def test_a_kill_and_a_stop_at_full_speed(profile, most_mm):
 def test_without_the_plan_a_kill_takes_the_arm_too_far(monkeypatch):
     twenty_swings("fr3")
     monkeypatch.setattr(
-        "superdex_ros.loop.stop_plan.StopPlanner.plan",
-        lambda _, command: Trajectory((0,), np.array([[command.position, 0 * command.velocity, command.effort]])),
+        "superdex_ros.safety.stop_plan.StopPlanner.plan",
+        lambda _, command: DriverMessage((0,), np.array([[command.position, 0 * command.velocity, command.effort]])),
     )
     with pytest.raises(AssertionError):
         test_a_kill_and_a_stop_at_full_speed("fr3", 20)
@@ -155,7 +155,7 @@ def from_a_random_motion(arm, random):
     arm.plant.data.qvel[:] = velocity
     effort = random.uniform(-1, 1, robot.size) * robot.effort_limit
     for _ in range(200):  # the motors ramp to it, while no time passes
-        arm.plant.limit(effort)
+        arm.plant.motor_effort(effort)
     arm.advance(0.002, allow_fault=True)
     if not arm.fault and random.random() < 0.5:
         stop(arm)
@@ -201,7 +201,7 @@ def test_two_axes_in_line_do_not_swing_against_each_other(superdex_rig, p, comes
     against = np.array([1, 0, -1, 0, 0, 0, 0])
     arm.plant.data.qvel[:] = 2.6 * against
     for _ in range(200):
-        arm.plant.limit(87.0 * against)
+        arm.plant.motor_effort(87.0 * against)
     assert (come_to_rest(arm) < 2) == comes_to_rest
 
 

@@ -22,7 +22,7 @@ def recorded(superdex_rig):
     arm.play(np.linspace(0, 0.3, 60)[:, None] * np.arange(7) / 7)
     arm.set_gains("arm", kd=8)
     arm.advance(0.1)
-    arm.session.stop()
+    arm.stop()
     arm.close()
     return arm.trace_path
 
@@ -46,7 +46,7 @@ def test_a_trace_has_each_stage_as_a_field(recorded):
     assert [event["kind"] for event in trace.events] == ["activate", "set_params", "stop"]
     assert trace.header["controller_classes"]["arm"].endswith(":ControllerBasicJscPd")
     assert (trace.header["format_version"], len(trace.header["model_hash"]), trace.header["bounds"]["effort"][0]) == (
-        1,
+        2,
         64,
         87,
     )
@@ -98,7 +98,7 @@ def test_replay_is_bit_for_bit_through_faults_resets_and_gain_changes(superdex_r
             arm.set_gains(name, **{key: np.multiply(value, 0.9) for key, value in gains.items()})
         arm.inject("state_loss", size=1, duration=0.1)
         arm.advance(0.2, allow_fault=True)
-        arm.session.reset_fault()
+        arm.recover()
         arm.send_joint_goal({arm.joint_names[0]: 0.1})
         arm.advance(0.4)
         arm.reset(episode)
@@ -165,7 +165,7 @@ def test_a_slow_writer_costs_counted_records_and_no_steps(tmp_path, monkeypatch)
         write(self, record)
 
     monkeypatch.setattr(TraceWriter, "write", slow_write)
-    stepper.loop._index = 0  # as if the recording had begun before the activation
+    stepper.loop.journal.index = 0  # as if the recording had begun before the activation
     recording = Recording(stepper.loop, tmp_path / "slow.mcap", background=True)
     assert all(record.command for record in stepper.follow(9000))
     disk.set()
@@ -212,6 +212,33 @@ def test_a_stored_trace_still_opens_whole_and_replays():
     # Its gains change before step 25. It was recorded with a jump there, where this loop fades the new gains in.
     np.testing.assert_allclose(result.replayed[:25], result.recorded[:25], atol=1e-9)  # machines may round differently
     assert np.isfinite(result.replayed).all()
+
+
+def test_format_1_is_read_as_the_present_format_and_replay_says_what_it_cannot_reproduce(cli):
+    trace = load_trace(DATA / "stored/trace_1.mcap")
+    assert (trace.statuses, trace.signals, list(trace.header["modes"])) == ([], {}, ["default"])
+    assert "replay cannot reproduce what has changed" in cli("replay", DATA / "stored/trace_1.mcap")[1]
+    assert cli("explain", DATA / "stored/trace_1.mcap")[2] == ""
+
+
+def test_a_trace_has_groups_modes_statuses_and_efforts_on_a_time_that_never_restarts(superdex_rig, write):
+    arm = superdex_rig("fr3", **fr3_with_hand(write), modes={"slow": {"reference": {"velocity": 0.1}}})
+    arm.send_joint_goal(fr3_joint1=0.1).wait()
+    arm.set_mode("slow")
+    arm.home()
+    arm.advance(0.2)
+    arm.reset()
+    arm.advance(0.1)
+    trace = arm.trace
+    assert [group["name"] for group in trace.header["groups"]] == ["arm", "gripper"]
+    assert [(row["action_id"], row["status"]) for row in trace.statuses] == [(1, "reached"), (2, "cancelled")]
+    assert [list(trace.header["modes"])[mode] for mode in trace.steps["mode"][[0, -51, -50]]] == [
+        "default",
+        "slow",
+        "default",
+    ]
+    assert set(np.diff(trace.steps["time_ns"])) == {2_000_000}
+    assert abs(trace.steps["state_effort"][:, 0]).max() > 1
 
 
 def test_a_save_that_fails_says_so_and_leaves_no_empty_file(monkeypatch, ros_home, cli, write):

@@ -4,7 +4,6 @@ import pytest
 from support import make_loop
 
 from superdex_ros.checks.live import fault_from
-from superdex_ros.drivers.base import Finding
 from superdex_ros.drivers.loading import LoadedController, loading_steps, require_free_joints
 from superdex_ros.drivers.steps import Call
 from superdex_ros.drivers.vendors import check_robot, recovery
@@ -12,8 +11,8 @@ from superdex_ros.drivers.vendors.base import RobotFacts
 from superdex_ros.drivers.vendors.kinova import INTERNAL_FAULT
 from superdex_ros.drivers.vendors.universal_robots import PROGRAM_RUNNING, SAFETY_MODE, SPEED_SCALING
 from superdex_ros.errors import Refused
-from superdex_ros.host import Host
-from superdex_ros.loop.records import Fault
+from superdex_ros.finding import Finding
+from superdex_ros.safety.fault import Fault
 
 PLAYING = {PROGRAM_RUNNING: True, SAFETY_MODE: 1, SPEED_SCALING: 100.0}
 TWO_FRANKAS = {"left_FrankaHardwareInterface": "unconfigured", "right_FrankaHardwareInterface": "active"}
@@ -125,14 +124,14 @@ def test_news_of_the_arms_own_stop_replaces_an_earlier_fault_once(before, reason
     ],
 )
 def test_a_controller_is_loaded_only_as_far_as_needed(state, changes, verbs):
-    (driver,) = Host(make_loop()).drivers
+    (driver,) = make_loop().drivers
     loaded = state and LoadedController(driver.name, driver.plugins[0], state, [])
     steps = loading_steps(driver, "manager", loaded, driver.defaults() | driver.parameters() | changes)
     assert [step.purpose.split()[0] for step in steps] == verbs
 
 
 def test_an_active_controller_is_never_replaced_or_fought():
-    (driver,) = Host(make_loop()).drivers
+    (driver,) = make_loop().drivers
     ours = LoadedController(driver.name, driver.plugins[0], "active", ["fr3_joint1/effort"])
     with pytest.raises(Refused, match=r"is active, and is not as in the config: cmd_timeout is 0\.1"):
         loading_steps(driver, "manager", ours, driver.defaults() | driver.parameters() | {"cmd_timeout": 0.1})

@@ -1,18 +1,16 @@
 """The check of gains that change while a node runs. It takes many control periods, so it has a thread of its own."""
 
 import threading
-from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any
 
 from superdex_ros.background import BackgroundThread
 from superdex_ros.checks.offline import OfflineChecks
-from superdex_ros.drivers.base import Finding
-from superdex_ros.errors import Refused
+from superdex_ros.errors import InputError, Refused
+from superdex_ros.finding import Finding
+from superdex_ros.loop.assembly import Changes
+from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.waiting import Waiting, until
-
-Changes = Mapping[str, Mapping[str, Any]]  # by controller and param
 
 MAX_WAITING = 100
 
@@ -30,11 +28,11 @@ class GainChecker:
         self._checks = checks
         self._lock = threading.Lock()  # for the components that `checks` tries out
         self._requests: list[_Request] = []
-        self._judged: tuple[Changes, Finding] | None = None
+        self._judged: tuple[Changes, list[Finding]] | None = None
         self.findings = checks.run()  # of all offline checks, for the gains in force
 
     def prepare(self, changes: Changes) -> Waiting[None]:
-        """Judge the changes in the background, so that `verdict` can answer at once.
+        """Judge the changes in the background, so that `apply` does not have to.
 
         Raises `Refused` if newer values for the same gains come first, as they do from a slider.
         """
@@ -48,32 +46,35 @@ class GainChecker:
             yield from until(lambda: request.is_replaced or self._requests[0] is request)
             if request.is_replaced:
                 raise Refused("a newer value came before this one had been checked")
-            outcome: Future[Finding] = Future()
+            outcome: Future[list[Finding]] = Future()
             BackgroundThread(lambda: self._judge_into(outcome, changes)).start()
             yield from until(outcome.done)
             self._judged = (changes, outcome.result())
         finally:
             self._requests.remove(request)
 
-    def verdict(self, changes: Changes) -> Finding:
-        """Whether the gains would be stable. Raises `InputError` if they are not valid."""
-        if self._judged is None or self._judged[0] != changes:
-            with self._lock:
-                self._judged = (changes, self._checks.try_params(changes))
-        return self._judged[1]
+    def apply(self, loop: ControlLoop, now_ns: int, changes: Changes) -> None:
+        """Give the loop these gains. Raises `InputError` if they are not valid, or would make a running loop unstable.
 
-    def note_applied(self, changes: Changes) -> None:
-        verdict = self.verdict(changes)
+        While the loop is idle they may pass through unstable values, which activation would then refuse.
+        """
         with self._lock:
+            verdicts = (
+                self._judged[1] if self._judged and self._judged[0] == changes else self._checks.try_params(changes)
+            )
+            self._judged = None
+            if loop.phase != "idle" and (failed := [verdict for verdict in verdicts if not verdict.passed]):
+                raise InputError(failed[0].text)
+            loop.set_params(now_ns, changes)
             self._checks.set_params(changes)
-        self.findings = [one for one in self.findings if one.subject not in ("stability", "controllers")] + [verdict]
-        self._judged = None
+        by_subject = {verdict.subject: verdict for verdict in verdicts}
+        self.findings = [by_subject.get(finding.subject, finding) for finding in self.findings]
 
-    def _judge_into(self, outcome: "Future[Finding]", changes: Changes) -> None:
+    def _judge_into(self, outcome: "Future[list[Finding]]", changes: Changes) -> None:
         try:
             with self._lock:
-                finding = self._checks.try_params(changes)
+                findings = self._checks.try_params(changes)
         except Exception as error:
             outcome.set_exception(error)
         else:
-            outcome.set_result(finding)
+            outcome.set_result(findings)

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from superdex_ros.arrays import Array, clamp
-from superdex_ros.drivers.base import Driver, Finding
-from superdex_ros.drivers.trajectory import TrajectoryDriver
+from superdex_ros.drivers.base import Driver
+from superdex_ros.finding import Finding
 from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.robot import RobotModel
 
 Gains = tuple[Array, Array]  # p and d, for each joint that is held
 
@@ -30,22 +30,21 @@ _MAX_TRIES = 8
 
 
 def rounded(value: float) -> float:
-    """To three digits, as gains are printed."""
+    """The value to three digits, as gains are printed."""
     return float(f"{value:.3g}")
 
 
 class HoldTrial:
     """The effort joints that a trajectory controller holds, with all other joints fixed."""
 
-    def __init__(self, robot: Robot, drivers: Sequence[Driver]) -> None:
-        self._drivers = [one for one in drivers if isinstance(one, TrajectoryDriver) and one.on_effort]
+    def __init__(self, robot: RobotModel, drivers: Sequence[Driver], timestep: float) -> None:
+        """`timestep` is the simulator's, in s, which stands for the controller manager's period."""
+        self._drivers = [driver for driver in drivers if driver.hold_gains]
+        holds = [driver.hold_gains for driver in drivers if driver.hold_gains]
         self.joint_names = [name for driver in self._drivers for name in driver.joints]
-        self.gains: Gains = (
-            np.array([p for driver in self._drivers for p in driver.p]),
-            np.array([d for driver in self._drivers for d in driver.d]),
-        )
+        self.gains: Gains = (np.array([x for p, _ in holds for x in p]), np.array([x for _, d in holds for x in d]))
         joints = robot.indices(self.joint_names)
-        self._cycle = max(robot.settings.sim.timestep, 0.001)  # the controller manager's period, in s
+        self._cycle = max(timestep, 0.001)
         self._effort, self._effort_rate = robot.motor_effort[joints], robot.motor_effort_rate[joints]
         self._speed = robot.velocity_limit[joints]
         self._viscous = np.array([robot.joints[joint].damping for joint in joints])
@@ -117,7 +116,7 @@ class HoldTrial:
         return velocity
 
     def _as_config(self, gains: Gains) -> str:
-        """As YAML that can be pasted into the config."""
+        """The gains as YAML that can be pasted into the config."""
         entries, first = [], 0
         for driver in self._drivers:
             p, d = (", ".join(f"{value:g}" for value in one[first : first + len(driver.joints)]) for one in gains)

@@ -1,17 +1,21 @@
 """The checks on a running robot, from what a node has seen of it."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median, median_high
 from typing import Any
 
-from superdex_ros.drivers.base import Driver, Finding
+from superdex_ros.drivers.base import Driver
+from superdex_ros.drivers.vendors import check_robot
+from superdex_ros.drivers.vendors.base import RobotFacts
+from superdex_ros.finding import Finding
 from superdex_ros.loop.control_loop import ControlLoop
-from superdex_ros.loop.records import Fault
-from superdex_ros.loop.state import NEVER, State, source_timeouts_ns
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import NEVER, State
+from superdex_ros.safety.fault import Fault
+from superdex_ros.settings.schema import Settings
 
 MIN_RATE_SHARE = 0.8  # of the control rate, on an effort joint
 _SAMPLES, _RECENT = 1000, 25  # messages
@@ -20,21 +24,21 @@ _MERGED_BELOW = 0.4  # of the rate that is needed. joint_state_publisher merges 
 
 @dataclass
 class DriverFacts:
-    """None is an answer that has not come."""
+    """What a ros2_control controller has said of itself. None is an answer that has not come."""
 
     plugin: str | None = None
     state: str | None = None
     parameters: dict[str, Any] | None = None
     manager_limits_commands: bool = False
     listeners: int = 0  # nodes of its name that take its commands
-    rivals: list[str] = field(default_factory=list)  # other nodes that can publish them
+    other_commanders: list[str] = field(default_factory=list)  # other nodes that can publish them
     mismatches: list[str] = field(default_factory=list)  # of QoS
 
 
 class StateLog:
     """When state messages came, for each driver."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: RobotModel) -> None:
         self.names: tuple[str, ...] = ()  # in the latest message
         self.problem = ""  # with the latest message that was dropped
         self.dropped = 0
@@ -42,8 +46,19 @@ class StateLog:
         self.first_ns: int | None = None
         self.arrivals = {name: deque[int](maxlen=_SAMPLES) for name in robot.driver_joints}
 
+    def note(self, now_ns: int, names: tuple[str, ...], drivers: Sequence[str], late_ns: int | None) -> None:
+        """Count a message that has these joints, and so the state of these drivers."""
+        if self.first_ns is None:
+            self.first_ns = now_ns
+        if drivers or not self.names:
+            self.names = names
+        if drivers and late_ns is not None:
+            self.lags_ns.append(late_ns)
+        for driver in drivers:
+            self.arrivals[driver].append(now_ns)
+
     def rate(self, driver: str, now_ns: int, window_ns: int = 10**9) -> float:
-        """In Hz, over the last second or so. Silence since the last message counts."""
+        """This driver's state rate in Hz, over the last second or so. Silence since the last message counts."""
         recent = [time for time in self.arrivals[driver] if now_ns - time <= window_ns]
         return (len(recent) - 1) * 1e9 / max(now_ns - recent[0], 1) if len(recent) > 1 else 0.0
 
@@ -51,28 +66,39 @@ class StateLog:
         return median_high([later - earlier for earlier, later in pairwise(self.arrivals[driver])] or [0])
 
 
-def listening_time_ns(robot: Robot) -> int:
-    """Long enough to measure the state's rate."""
-    return round(max(0.5, 10 / robot.settings.state_rate) * 1e9)
+def listening_time_ns(settings: Settings) -> int:
+    """How long it takes to measure the state's rate."""
+    return round(max(0.5, 10 / settings.state_rate) * 1e9)
+
+
+def check_drivers(loop: ControlLoop, robot: RobotFacts, facts: Mapping[str, DriverFacts]) -> list[Finding]:
+    """Judge the arm and each driver. A stop by the arm itself is the only finding, since it explains the rest."""
+    arm = check_robot(robot)
+    if arm and not arm.passed:
+        return [arm]
+    findings = [arm] if arm else []
+    for driver in loop.drivers:
+        findings += check_driver(driver, facts[driver.name], robot.manager, dry_run=loop.settings.dry_run)
+        findings += check_turns(loop.robot, driver, facts[driver.name])
+    return findings
 
 
 def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> list[Finding]:
     """Judge the state messages that have come so far."""
-    robot = loop.robot
-    topic = robot.settings.state.topic
+    robot, topic = loop.robot, loop.settings.state.topic
     if log.first_ns is None:
         problem = f"; the messages there are unusable: {log.problem}" if log.problem else ""
         remedy = "Start the driver, and check state.topic, the namespace and ROS_DOMAIN_ID"
         return [Finding("state", False, f"nothing has arrived on {topic}{problem}. {remedy}")]
     if state.received_ns == NEVER and state.oldest < robot.size:
-        missing = robot.settings.prefix + robot.joint_names[state.oldest]
+        missing = loop.sources.names[state.oldest]
         problem = f"{topic} has {', '.join(log.names)}, and no {missing}"
         return [Finding("state joints", False, f"{problem}. Check 'prefix' and the config's joints")]
     findings = [Finding("state joints", True, f"matched by name, from the order {', '.join(log.names)}")]
-    if now_ns - log.first_ns < listening_time_ns(robot):
+    if now_ns - log.first_ns < listening_time_ns(loop.settings):
         return [*findings, Finding("state rate", False, "still being measured. Try again in a moment")]
-    findings += [_check_rate(robot, log, name, now_ns) for name in robot.driver_joints]
-    if lag := _check_lag(robot, log):
+    findings += [_check_rate(loop, log, name, now_ns) for name in robot.driver_joints]
+    if lag := _check_lag(loop, log):
         findings.append(lag)
         if not lag.passed:
             return findings
@@ -84,11 +110,11 @@ def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> 
     return [*findings, Finding("state", True, f"{(now_ns - state.received_ns) / 1e6:.1f} ms old, within the limits")]
 
 
-def _check_lag(robot: Robot, log: StateLog) -> Finding | None:
-    """A state's age counts from its stamp, so the two machines' clocks have to agree."""
+def _check_lag(loop: ControlLoop, log: StateLog) -> Finding | None:
+    """Judge the time from stamp to arrival. A state's age counts from its stamp, so the two clocks have to agree."""
     if not log.lags_ns:
         return None
-    lag_ms, limit_ms = median(list(log.lags_ns)[-_RECENT:]) / 1e6, min(source_timeouts_ns(robot)) / 1e6
+    lag_ms, limit_ms = median(list(log.lags_ns)[-_RECENT:]) / 1e6, min(loop.sources.timeouts_ns) / 1e6
     text = f"{lag_ms:.1f} ms from its stamp to its arrival"
     if lag_ms > limit_ms:
         remedy = "Read the broadcaster directly, on a wired link; between two machines, synchronise their clocks"
@@ -96,12 +122,12 @@ def _check_lag(robot: Robot, log: StateLog) -> Finding | None:
     if lag_ms < -limit_ms:
         problem = f"its stamps are {-lag_ms:.1f} ms in the future, which would hide a late state"
         return Finding("state age", False, f"{problem}. Synchronise the two machines' clocks")
-    return Finding("state age", True, f"{text}; 'delay' allows {robot.settings.delay * 1e3:g} ms for the round trip")
+    return Finding("state age", True, f"{text}; 'delay' allows {loop.settings.delay * 1e3:g} ms for the round trip")
 
 
-def check_turns(robot: Robot, driver: Driver, facts: DriverFacts) -> list[Finding]:
-    """The manager's limiter starts from the reported angle, which may be a whole turn from our command."""
-    holds_by_position = driver.settings.plays_trajectories and not driver.on_effort
+def check_turns(robot: RobotModel, driver: Driver, facts: DriverFacts) -> list[Finding]:
+    """Fail the manager's limiter on continuous joints. It starts from an angle that may be a turn from ours."""
+    holds_by_position = driver.plays_trajectories and not driver.on_effort
     if holds_by_position and facts.manager_limits_commands and set(robot.names(robot.continuous)) & set(driver.joints):
         problem = "the manager's limiter could take a continuous joint the long way round"
         remedy = (
@@ -112,11 +138,11 @@ def check_turns(robot: Robot, driver: Driver, facts: DriverFacts) -> list[Findin
     return []
 
 
-def _check_rate(robot: Robot, log: StateLog, driver: str, now_ns: int) -> Finding:
-    settings, subject = robot.settings, f"state rate for {driver}"
+def _check_rate(loop: ControlLoop, log: StateLog, driver: str, now_ns: int) -> Finding:
+    robot, settings, subject = loop.robot, loop.settings, f"state rate for {driver}"
     # From the median gap, so that one stall of a busy machine does not hide the publisher's rate.
     rate = 1e9 / max(log.typical_gap_ns(driver), 1) if len(log.arrivals[driver]) > 2 else 0.0
-    timeout_ns = source_timeouts_ns(robot)[robot.indices(robot.driver_joints[driver])[0]]
+    timeout_ns = loop.sources.timeouts_ns[robot.indices(robot.driver_joints[driver])[0]]
     paced = settings.drivers[driver].interface == "effort" or settings.trigger == "state"
     needed = MIN_RATE_SHARE * settings.rates.control if paced else 2e9 / timeout_ns
     measured = f"{log.rate(driver, now_ns):.0f} Hz on {settings.state.topic}, where {needed:.0f} Hz is needed"
@@ -152,7 +178,7 @@ def fault_from(findings: Sequence[Finding], loop: ControlLoop) -> Fault | None:
 
 
 def check_driver(driver: Driver, facts: DriverFacts, manager: str, *, dry_run: bool) -> list[Finding]:
-    """A dry run sends nothing, so its driver need not be active, listening or free."""
+    """Judge one driver. A dry run sends nothing, so there it need not be active, listening or free."""
     name = driver.name
     if facts.parameters is None:
         remedy = "Load it with hardware.launch.py, and check the namespace"
@@ -174,8 +200,11 @@ def check_driver(driver: Driver, facts: DriverFacts, manager: str, *, dry_run: b
 
 
 def check_command_topic(driver: Driver, facts: DriverFacts) -> Finding:
-    if facts.rivals:
-        problem = f"{', '.join(facts.rivals)} can also publish on {driver.topic}. Stop it: an arm has one commander"
+    """Judge who publishes on a driver's command topic, and who listens."""
+    if facts.other_commanders:
+        problem = (
+            f"{', '.join(facts.other_commanders)} can also publish on {driver.topic}. Stop it: an arm has one commander"
+        )
     elif facts.mismatches:
         problem = f"QoS mismatch: {'; '.join(facts.mismatches)}. Give that node the default QoS"
     elif facts.listeners > 1:

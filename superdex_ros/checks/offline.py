@@ -1,64 +1,82 @@
 """The checks that need no running robot."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import numpy as np
 
-from superdex_ros.arrays import Array
 from superdex_ros.checks.hold import HoldTrial
 from superdex_ros.checks.stability import POSES, Stability
-from superdex_ros.drivers.base import Driver, Finding
-from superdex_ros.loop.assembly import Assembly
-from superdex_ros.loop.records import Fault
+from superdex_ros.checks.trial import ControllerTrial
+from superdex_ros.components.contract import ComponentError
+from superdex_ros.finding import Finding
+from superdex_ros.loop.assembly import Changes
+from superdex_ros.loop.control_loop import ControlLoop, build
 from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.model.robot import Robot
+from superdex_ros.settings.schema import DEFAULT_MODE
 
 
 class OfflineChecks:
-    """Has components of its own to try out, so that a running loop's are left alone."""
+    """Judges a loop's config. It builds a second loop to try out, so that a running one's components are left alone."""
 
-    def __init__(self, robot: Robot, drivers: Sequence[Driver]) -> None:
-        self._robot, self._drivers = robot, drivers
-        self._assembly = Assembly(robot)
-        self._stability = Stability(robot, drivers, self._assembly)
-        self._poses = robot.sample_poses(POSES)
+    def __init__(self, loop: ControlLoop) -> None:
+        self._settings, self._robot, self._drivers = loop.settings, loop.robot, loop.drivers
+        self._loop = build(loop.settings, loop.robot.prefab)
+        default = self._loop.modes[DEFAULT_MODE]
+        self._trials = {
+            name: ControllerTrial(self._loop, name)
+            for name, mode in self._loop.modes.items()
+            if mode is default or mode.controllers is not default.controllers
+        }
+        self._poses = loop.robot.sample_poses(POSES)
 
     def run(self) -> list[Finding]:
-        settings, robot = self._robot.settings, self._robot
-        summary = ", ".join(
-            f"{len(one.joints)} joints on {one.settings.interface} by {one.name}" for one in self._drivers
-        )
-        rates = f"goals at {settings.rates.goal:g} Hz, control at {settings.rates.control:g} Hz"
-        config = Finding("config", True, f"{summary}; {rates}" + "; a dry run, which sends nothing" * settings.dry_run)
-        findings = [config, self._interfaces(), self._model(), self._gravity()]
-        if findings[2].passed or not len(robot.on_effort):
-            findings += [HoldTrial(robot, self._drivers).judge(), self._judge(self._poses, advise=True)]
+        """Every finding, with the stability of each mode last."""
+        model = self._model()
+        findings = [self._config(), self._interfaces(), model, self._gravity()]
+        if model.passed or not len(self._robot.on_effort):
+            findings.append(HoldTrial(self._robot, self._drivers, self._settings.sim.timestep).judge())
+            findings += [self._judge(mode, advise=True) for mode in self._trials]
         return findings
 
-    def set_params(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        self._assembly.set_params(changes)
+    def set_params(self, changes: Changes) -> None:
+        self._loop.assembly.set_params(changes)
 
-    def try_params(self, changes: Mapping[str, Mapping[str, Any]], poses: Sequence[Array] = ()) -> Finding:
-        """Judge other gains, by default at the usual poses. The gains in force stay as they are."""
-        gains = self._assembly.gains()
-        self._assembly.set_params(changes)
+    def try_params(self, changes: Changes) -> list[Finding]:
+        """Judge the modes that these gains are for. The gains in force stay as they are."""
+        assembly = self._loop.assembly
+        gains = assembly.gains()
+        assembly.set_params(changes)
         try:
-            return self._judge(poses or self._poses, advise=False)
+            changed = [name for name in self._trials if any(one.label in changes for one in assembly.controllers[name])]
+            return [self._judge(mode, advise=False) for mode in changed]
         finally:
-            self._assembly.set_params({name: {key: gains[name][key] for key in changes[name]} for name in changes})
+            assembly.set_params({name: {key: gains[name][key] for key in changes[name]} for name in changes})
 
-    def _judge(self, poses: Sequence[Array], *, advise: bool) -> Finding:
+    def _judge(self, mode: str, *, advise: bool) -> Finding:
+        trial, robot = self._trials[mode], self._robot
+        subject = "stability" if mode == DEFAULT_MODE else f"stability in mode {mode}"
         try:
-            if not len(self._robot.on_effort):
-                self._assembly.hold_at(self._robot.home)
-                self._assembly.try_at(self._robot.home, np.zeros(self._robot.size))
-            return self._stability.judge(poses, advise=advise)
-        except Fault as fault:
-            return Finding("controllers", False, f"at rest on its target, {fault.reason}. Mend the component")
+            if not len(robot.on_effort):
+                trial.hold_at(robot.home)
+                trial.efforts_at(robot.home, np.zeros(robot.size))
+            return Stability(trial).judge(self._poses, advise=advise)._replace(subject=subject)
+        except ComponentError as error:
+            return Finding(subject, False, f"at rest on its target, {error}. Mend the component")
+
+    def _config(self) -> Finding:
+        rates, loop = self._settings.rates, self._loop
+        parts = [
+            ", ".join(f"{len(one.joints)} joints on {one.settings.interface} by {one.name}" for one in self._drivers),
+            f"goals at {rates.goal:g} Hz, control at {rates.control:g} Hz",
+        ]
+        if len(loop.groups) > 1:
+            parts.append(f"groups {', '.join(loop.groups)}")
+        if len(loop.modes) > 1:
+            parts.append(f"modes {', '.join(loop.modes)}")
+        if self._settings.dry_run:
+            parts.append("a dry run, which sends nothing")
+        return Finding("config", True, "; ".join(parts))
 
     def _interfaces(self) -> Finding:
-        settings = self._robot.settings
+        settings = self._settings
         for driver in self._drivers:
             if reason := getattr(settings.unfit, driver.settings.interface):
                 return Finding("interfaces", False, f"{driver.name} is on {driver.settings.interface}: {reason}")
@@ -82,6 +100,6 @@ class OfflineChecks:
         return Finding("model", True, f"{robot.prefab.name}, {robot.size} DOFs, {mass:.1f} kg")
 
     def _gravity(self) -> Finding:
-        if self._robot.settings.gravity == "firmware" or not len(self._robot.on_effort):
+        if not self._robot.loop_owns_gravity or not len(self._robot.on_effort):
             return Finding("gravity", True, "the arm holds itself up, and no controller adds gravity")
         return Finding("gravity", True, "this loop owns it, and every stop plan keeps it on")

@@ -16,10 +16,8 @@ import numpy as np
 
 from superdex_ros.arrays import Array
 from superdex_ros.background import give_way
-from superdex_ros.drivers.base import Driver, Finding
-from superdex_ros.drivers.trajectory import TrajectoryDriver
-from superdex_ros.loop.assembly import Assembly
-from superdex_ros.model.robot import Robot
+from superdex_ros.checks.trial import ControllerTrial
+from superdex_ros.finding import Finding
 
 POSES = 5
 # 1/s. Modes that nothing holds, such as a free elbow, come out at zero plus the linearisation's error.
@@ -38,23 +36,25 @@ class _Linear:
 
 
 class Stability:
-    def __init__(self, robot: Robot, drivers: Sequence[Driver], assembly: Assembly) -> None:
-        """`assembly` is tried out and reset, so it must not be the one that is running."""
-        self._robot, self._assembly, self._joints = robot, assembly, robot.on_effort
-        self._period = 1 / robot.settings.rates.control
-        self._substeps = math.ceil(self._period / robot.settings.sim.timestep - 1e-9)  # the driver's cycles
+    """The linear analysis of one mode's controllers, together with the drivers' own PD."""
+
+    def __init__(self, trial: ControllerTrial) -> None:
+        robot = trial.loop.robot
+        self._robot, self._trial, self._joints = robot, trial, robot.on_effort
+        self._tick, self._period = trial.loop.assembly.tick, robot.dt
+        self._substeps = math.ceil(self._period / trial.loop.settings.sim.timestep - 1e-9)  # the driver's cycles
         hold = np.zeros((2, robot.size))
-        for driver in drivers:
-            if isinstance(driver, TrajectoryDriver) and driver.on_effort:
-                hold[:, robot.indices(driver.joints)] = driver.p, driver.d
+        for driver in trial.loop.drivers:
+            if driver.hold_gains:
+                hold[:, robot.indices(driver.joints)] = driver.hold_gains
         self._hold = np.hstack([np.diag(gains[self._joints]) for gains in hold])
         self._friction = np.array([robot.joints[joint].friction for joint in self._joints])
         self._viscous = np.diag([robot.joints[joint].damping for joint in self._joints])
 
     def judge(self, poses: Sequence[Array], *, advise: bool = True) -> Finding:
-        """`advise` searches for what would pass, which takes some thirty times as long."""
-        settings = self._robot.settings
-        conditions = f"at {settings.rates.control:g} Hz with {settings.delay * 1e3:g} ms of delay"
+        """Judge the gains at these poses. With `advise`, a failure says what would pass, which takes much longer."""
+        robot = self._robot
+        conditions = f"at {robot.control_rate:g} Hz with {robot.delay * 1e3:g} ms of delay"
         if not len(self._joints):
             return Finding("stability", True, "the arm's own servo closes every loop")
         models = [model for pose in poses for model in self._linearise(pose)]
@@ -62,14 +62,14 @@ class Stability:
             return Finding("stability", False, f"{switched_off}. Give the most effort there, or -1 for no limit")
         if joint := self._unstable_joint(models, None, 0.0):
             return Finding("stability", False, f"the driver's own p and d are unstable on {joint}. Lower its d")
-        if not (joint := self._unstable_joint(models, settings.delay, 1.0)):
+        if not (joint := self._unstable_joint(models, robot.delay, 1.0)):
             return Finding("stability", True, f"stable {conditions}, at {len(poses)} poses")
         remedies = self._remedies(models) if advise else []
         remedy = f"It would pass with {', or with '.join(remedies)}" if remedies else "Lower its kp, or check its kd"
         return Finding("stability", False, f"{joint} is unstable {conditions}. {remedy}")
 
     def _remedies(self, models: list[_Linear]) -> list[str]:
-        delay = self._robot.settings.delay
+        delay = self._robot.delay
         remedies = []
         if scale := _largest(lambda share: not self._unstable_joint(models, delay, share)):
             remedies.append(f"the controllers' gains scaled by {scale:.2f}")
@@ -81,8 +81,8 @@ class Stability:
         """A joint that `saturation: 0` has left with no torque from any controller, in words."""
         responses = sum(abs(model.stiffness).sum(axis=1) + abs(model.damping).sum(axis=1) for model in models)
         limp = self._joints[np.asarray(responses) < 1e-6]
-        for controller in self._assembly.controllers:
-            saturation = np.atleast_1d(controller.gains().get("saturation", -1.0))
+        for slot in self._trial.mode.controllers:
+            controller, saturation = slot.spec, np.atleast_1d(slot.gains().get("saturation", -1.0))
             if len(saturation) in (1, len(controller.joints)):
                 without_torque = controller.joints[np.broadcast_to(saturation == 0, len(controller.joints))]
                 if names := self._robot.names(np.intersect1d(without_torque, limp)):
@@ -92,8 +92,8 @@ class Stability:
     def _linearise(self, pose: Array) -> list[_Linear]:
         """A model for each size of nudge that shows another slope."""
         joints = self._joints
-        self._assembly.hold_at(pose)
-        mass = self._assembly.tick.mass_matrix[np.ix_(joints, joints)]
+        self._trial.hold_at(pose)
+        mass = self._tick.mass_matrix[np.ix_(joints, joints)]
         sizes = self._robot.by_kind((1.0, 0.1))[joints]
         damping_at_speed = np.maximum(self._slopes(pose, 0 * sizes, _FAST * sizes).diagonal(), 0.0)
         models: list[_Linear] = []
@@ -119,9 +119,9 @@ class Stability:
         return np.transpose(columns)
 
     def _net_effort(self, position: Array, velocity: Array) -> Array:
-        effort = self._assembly.try_at(position, velocity)
-        if self._robot.settings.gravity == "loop":
-            effort = effort - self._assembly.tick.gravity_effort
+        effort = self._trial.efforts_at(position, velocity)
+        if self._robot.loop_owns_gravity:
+            effort = effort - self._tick.gravity_effort
         return effort[self._joints]
 
     def _unstable_joint(self, models: list[_Linear], delay: float | None, scale: float) -> str:
@@ -137,7 +137,7 @@ class Stability:
         return ""
 
     def _period_map(self, model: _Linear, delay: float | None, scale: float) -> Array:
-        """Takes [x_k, x_k-1, ...] over one control period, where x is position and velocity."""
+        """The matrix that takes [x_k, x_k-1, ...] over one control period, where x is position and velocity."""
         count, cycle = len(self._joints), self._period / self._substeps
         eye = np.eye(2 * count)
         # One driver cycle, by semi-implicit Euler: the change of velocity, then of position.

@@ -9,15 +9,17 @@ import numpy as np
 from superdex_ros.arrays import Array
 from superdex_ros.checks.hold import Gains, HoldTrial, rounded
 from superdex_ros.checks.stability import POSES, Stability
+from superdex_ros.checks.trial import ControllerTrial
 from superdex_ros.drivers import make_drivers
-from superdex_ros.errors import InputError, naming
-from superdex_ros.loop.assembly import Assembly
+from superdex_ros.errors import InputError, errors_in_file
+from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.model.load import is_description, load_bot_prefab_from_file
+from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab, Joint
-from superdex_ros.model.robot import EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE, Robot
-from superdex_ros.settings.load import Data, load_settings, merge, settings_from
-from superdex_ros.settings.schema import Settings
+from superdex_ros.model.robot import EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE, RobotModel
+from superdex_ros.settings.load import Data, settings_from
+from superdex_ros.settings.merge import merge
+from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 
 DRIVER = "superdex_arm"
 _MAX_FREQUENCY = 50.0  # rad/s, of a joint whose neighbours are free
@@ -27,15 +29,8 @@ _INERTIA_POSES = 50
 _TOOL_NAMES = ("tool0", "tcp", "attachment_site", "grip_site", "end_effector_link", "ee_link", "flange")
 
 
-def load_robot(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Settings:
-    """The settings for a profile's name, a YAML config or a robot description."""
-    if not is_description(source):
-        return load_settings(source, overrides)
-    return settings_from(suggest(Path(source), overrides or {}), {"": str(source)}, overrides)
-
-
 def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
-    """Of `overrides`, the rates, the delay and the base's mounting shape the result."""
+    """A config for this description. Of `overrides`, the rates, the delay and the base's mounting shape it."""
     prefab = load_bot_prefab_from_file(path)
     joints = prefab.actuated_joints()
     if not joints:
@@ -50,8 +45,8 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
         "drivers": {DRIVER: {"type": "joint_trajectory_controller", "interface": "position", "joints": names}},
     }
     data |= {key: overrides[key] for key in ("rates", "delay", "fix_base", "base_pose") if key in overrides}
-    with naming(str(path)):
-        robot = Robot(_settings(data, path), prefab)
+    with errors_in_file(str(path)):
+        robot = RobotModel(_settings(data, path), prefab)
     free, locked, gravity = _survey(robot)
     stated = robot.effort_limit[robot.driven]
     acceleration = robot.by_kind((3.0, 1.0))[robot.driven]
@@ -66,15 +61,15 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
     if effort.max() * EFFORT_LIMITS_PER_S > USUAL_EFFORT_RATE:
         data["limits"]["effort_rate"] = _by_name(names, np.maximum(effort * EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE))
     data["reference"] = {"acceleration": _by_name(names, np.minimum(acceleration, 0.3 * effort / locked))}
-    settings = robot.settings
-    frequency = min(_MAX_FREQUENCY, _PHASE_LAG / (settings.delay + 0.5 / settings.rates.control))
+    frequency = min(_MAX_FREQUENCY, _PHASE_LAG / (robot.delay + robot.dt / 2))
     for _ in range(30):
         # A joint is light while its neighbours give way, and heavy once they hold: stiff for the first,
         # and damped for between the two.
         kp = frequency**2 * free
         kd = 1.6 * np.sqrt(kp * np.minimum(np.sqrt(free * locked), 2 * free))
-        trial = Robot(_settings(_with_gains(data, names, (kp, kd), (kp, kd)), path), prefab)
-        hold = HoldTrial(trial, make_drivers(trial.settings, trial.driver_joints)).gains_that_pass(kp)
+        settings = _settings(_with_gains(data, names, (kp, kd), (kp, kd)), path)
+        trial = RobotModel(settings, prefab)
+        hold = HoldTrial(trial, make_drivers(settings, trial.driver_joints), settings.sim.timestep).gains_that_pass(kp)
         if hold is None:
             break
         if _is_stable(_with_gains(data, names, (_GAIN_MARGIN * kp, _GAIN_MARGIN * kd), hold), path, prefab):
@@ -97,13 +92,12 @@ def _with_gains(data: Data, names: list[str], law: Gains, hold: Gains) -> Data:
 
 
 def _is_stable(data: Data, path: Path, prefab: BotPrefab) -> bool:
-    robot = Robot(_settings(data, path), prefab)
-    stability = Stability(robot, make_drivers(robot.settings, robot.driver_joints), Assembly(robot))
-    return stability.judge(robot.sample_poses(POSES), advise=False).passed
+    loop = ControlLoop(_settings(data, path), prefab)
+    return Stability(ControllerTrial(loop, DEFAULT_MODE)).judge(loop.robot.sample_poses(POSES), advise=False).passed
 
 
-def _survey(robot: Robot) -> tuple[Array, Array, Array]:
-    """By driven joint: its least inertia with the others free, its most with them locked, and its most gravity."""
+def _survey(robot: RobotModel) -> tuple[Array, Array, Array]:
+    """Each driven joint's least inertia with the others free, its most with them locked, and its most gravity."""
     kinematics, driven = Kinematics(robot.prefab), robot.driven
     free, locked, gravity = [], [], []
     for pose in robot.sample_poses(_INERTIA_POSES):
@@ -116,7 +110,7 @@ def _survey(robot: Robot) -> tuple[Array, Array, Array]:
 
 
 def _armature(joint: Joint) -> float:
-    """Most descriptions leave out the rotor, which is most of a wrist's inertia. An FR3's is 0.002 of its torque."""
+    """Estimate the rotor's inertia in kg m^2, which most descriptions leave out. An FR3's is 0.002 of its torque."""
     by_strength = 0.002 * joint.effort_limit if joint.effort_limit > 0 else 0.02
     return rounded(max(min(by_strength, 0.2), joint.friction / 5, 1e-4))
 

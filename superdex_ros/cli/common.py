@@ -9,13 +9,13 @@ from tqdm import tqdm
 from superdex_ros.errors import require_ros
 
 if TYPE_CHECKING:
-    from superdex_ros.nodes.command_node import CommandNode
+    from superdex_ros.nodes.client.command_node import CommandNode
 
 
 def command_node(options: Namespace) -> "closing[CommandNode]":
     """A node in the robot's namespace. ROS is imported only by the commands that call this."""
     require_ros()
-    from superdex_ros.nodes.command_node import CommandNode
+    from superdex_ros.nodes.client.command_node import CommandNode
 
     return closing(CommandNode(options.command, options.namespace))
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import yaml
 
-from superdex_ros.checks.suggest import load_robot
+from superdex_ros.checks.config import load_config
 from superdex_ros.cli.common import rate_overrides
-from superdex_ros.host import Host
 from superdex_ros.loop.control_loop import build
 from superdex_ros.settings.document import plain_scalar
 from superdex_ros.settings.load import as_data, without_nulls
@@ -23,6 +22,7 @@ _COMMENTS = {
     "armature": "Rotor inertia in kg m^2, where the description has none. These are estimates unless you know "
     "better: the gains below are stable only if the real arm has about this much.",
     "tool": "The frame that pose goals move.",
+    "groups": "The arms, each with its own tool, and the grippers.",
     "rates": "In Hz. They need not divide each other.",
     "delay": "From a measurement to its command taking effect, in s. 'check' judges the gains with it.",
     "state": "The joint state broadcaster's own topic, and how long in s a joint may go unreported.",
@@ -36,8 +36,8 @@ _COMMENTS = {
 
 
 def init(options: Namespace) -> int:
-    settings = load_robot(options.robot, rate_overrides(options) | ({"fix_base": True} if options.fix_base else {}))
-    Host(build(settings))  # so that nothing is printed that would not load
+    settings = load_config(options.robot, rate_overrides(options) | ({"fix_base": True} if options.fix_base else {}))
+    build(settings)  # so that nothing is printed that would not load
     data = _printable(settings)
     usual = _printable(Settings("firmware", settings.drivers, "-"))
     print(f"# A superdex_ros config for {' '.join(options.robot.split())}. Every key is in docs/configuration.md.")
@@ -71,4 +71,7 @@ def _without_empties(value: Any) -> Any:
 
 
 def _printable(settings: Settings) -> Any:
-    return _without_empties(without_nulls(as_data(settings)))
+    data = _without_empties(without_nulls(as_data(settings)))
+    if settings.modes:
+        data["modes"] = dict(settings.modes)  # in which a null removes something
+    return data

@@ -1,4 +1,4 @@
-"""Arguments and exit status: 0 fine, 1 a fault or a failed check, 2 bad input."""
+"""Arguments and exit status: 0 fine, 1 a fault, a blocked goal or a failed check, 2 bad input."""
 
 import argparse
 import importlib
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _warnings() -> logging.Handler:
-    """Each once: the loop and the plant read the same description."""
+    """A handler that prints each warning once, since the loop and the plant read the same description."""
     seen: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
             added.add_argument("trace", type=Path, metavar="TRACE", help="an MCAP file that this package recorded")
         elif module != "recover":
             added.add_argument("robot", metavar="ROBOT", help="a profile (such as fr3), a YAML config or a description")
+        if module in ("run", "init", "check"):
             added.add_argument("--goal-rate", type=float, metavar="HZ", help="in place of the config's")
             added.add_argument("--control-rate", type=float, metavar="HZ", help="in place of the config's")
         return added
@@ -77,7 +78,10 @@ def _parser() -> argparse.ArgumentParser:
         metavar="TERM=X,Y,...",
         help="a fixed value for a policy's topic observation",
     )
-    run.add_argument("--duration", type=float, metavar="S", help="in simulated time; 5, or as long as the actions last")
+    run.add_argument("--group", metavar="ARM", help="the arm that --pose is for, where there are several")
+    run.add_argument(
+        "--duration", type=float, metavar="S", help="in simulated time; 5, or as long as the goal or the actions take"
+    )
     run.add_argument("--ros", action="store_true", help="as the controller and sim nodes in lockstep")
     run.add_argument("--trace", type=Path, metavar="FILE", help="record every step to a new MCAP file")
     run.add_argument("--view", action="store_true", help="show MuJoCo's window, in real time")
@@ -85,6 +89,9 @@ def _parser() -> argparse.ArgumentParser:
 
     init = command("init", "init", "print a complete, commented config")
     init.add_argument("--fix-base", action="store_true", help="bolt a floating base to the world")
+
+    urdf = command("urdf", "urdf", "print the robot as URDF, for robot_state_publisher")
+    urdf.add_argument("--prefix", help="in front of every joint's and link's name")
 
     check = command("check", "check", "check a config, and with --live the running driver too")
     spawn = command("spawn", "check", "check a config, then load and activate its ros2_control controllers")

@@ -6,93 +6,71 @@ import statistics
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
 from superdex_ros.arrays import Array
-from superdex_ros.checks.suggest import load_robot
 from superdex_ros.cli.common import progress_bar, rate_overrides
-from superdex_ros.errors import InputError, require_ros
-from superdex_ros.goals.action_file import read_actions
-from superdex_ros.goals.goal import Action, JointGoal, PoseGoal
-from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.model.transform import TransformRT, quaternion, vector
-from superdex_ros.policy.runner import PolicyRunner
-from superdex_ros.sim.session import Session
+from superdex_ros.client.goal_handle import DEFAULT_TIMEOUT_S, GoalHandle
+from superdex_ros.client.observation import Observation
+from superdex_ros.errors import InputError
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.action_file import read_actions
+from superdex_ros.motion.parts import JointPart
 from superdex_ros.sim.viewer import Viewer
+from superdex_ros.testing.rig import Rig
 
 DEFAULT_DURATION_S = 5.0
 MAX_DURATION_S = 86_400.0
 
 
 def run(options: Namespace) -> int:
+    """Run the closed loop against MuJoCo, and say how it went."""
     if options.duration is not None and not 0 < options.duration <= MAX_DURATION_S:
         raise InputError(f"--duration {options.duration:g} must be above 0 and at most {MAX_DURATION_S:g} s")
-    settings = load_robot(options.robot, rate_overrides(options))
-    kind = Session
-    if options.ros:
-        require_ros()
-        from superdex_ros.nodes.session import RosSession
-
-        kind = RosSession
     with ExitStack() as stack:
-        session = stack.enter_context(kind(settings, options.trace))
+        rig = stack.enter_context(Rig(options.robot, rate_overrides(options), ros=options.ros, trace=options.trace))
+        start = rig.observe()
         try:
-            before_step, duration = _inputs(session, options)
+            goal, actions = _send_goal(rig, options), _read_actions(rig, options)
+            if goal is None and actions is None and (rig.loop.settings.policy or options.observe):
+                rig.start_policy(**dict(map(_observation, options.observe)))
             if options.view:
-                stack.callback(Viewer(session.sim.plant).close)
+                stack.callback(Viewer(rig.plant).close)
         except InputError:
             if options.trace:  # it is ours and holds nothing, and would block the corrected command
                 options.trace.unlink()
             raise
-        _drive(session, before_step, options.duration or duration, real_time=options.view)
-        result = _result(session)
-        result["trace"] = str(options.trace) if options.trace else _fault_trace(session)
-        print(json.dumps(result) if options.json else _summary(session, result, options))
-    return 1 if result["fault"] else 0
+        _drive(rig, goal, actions, options)
+        result = _result(rig, goal)
+        result["trace"] = str(options.trace) if options.trace else _fault_trace(rig)
+        print(json.dumps(result) if options.json else _summary(rig, start, result, options))
+    return 1 if result["fault"] or result["goal_status"] == "blocked" else 0
 
 
-def _fault_trace(session: Session) -> str | None:
-    """The file with the seconds before the fault, if there was a fault and the file could be written."""
-    if not session.loop.fault:
-        return None
-    save = session.save_fault_trace()
-    save.wait()
-    if save.failure:
-        print(f"superdex-ros: {save.failure}", file=sys.stderr)
-        return None
-    return str(save.path)
-
-
-def _inputs(session: Session, options: Namespace) -> tuple[Callable[[], None], float]:
-    """Sends the goal. Returns what to call before each step, and how long the run should last."""
+def _send_goal(rig: Rig, options: Namespace) -> GoalHandle | None:
+    if options.group and not options.pose:
+        raise InputError("--group says which arm --pose is for")
     if options.goal:
-        session.send(JointGoal(*zip(*map(_joint_goal, options.goal), strict=True)))
-    elif options.pose:
+        names, positions = zip(*map(_joint_goal, options.goal), strict=True)
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"the goal names {repeated[0]!r} twice")
+        return rig.send_joint_goal(dict(zip(names, positions, strict=True)))
+    if options.pose:
         if len(options.pose) not in (3, 7):
             raise InputError(f"--pose takes X Y Z, or X Y Z QX QY QZ QW; not {len(options.pose)} numbers")
-        rotation = options.pose[3:] or _tool_pose(session, session.loop.robot.home).q
-        session.send(PoseGoal(vector(options.pose[:3]), quaternion(rotation)))
-    elif options.actions:
-        layout, names = session.loop.layout, session.loop.robot.names
-        actions = read_actions(
-            options.actions, layout.width, [name for part in layout.parts.values() for name in names(part.joints)]
-        )
-        rows = iter(actions)
+        arm = rig.loop.groups.arm(options.group, "--pose" if options.group else "--pose with no --group")
+        return rig[arm.name].send_pose_goal(options.pose[:3], options.pose[3:] or None)
+    return None
 
-        def send_next() -> None:
-            if session.goal_is_due and (row := next(rows, None)) is not None:
-                session.send(Action(tuple(row.tolist())))
 
-        return send_next, len(actions) / session.settings.rates.goal
-    elif session.settings.policy or options.observe:
-        runner = PolicyRunner(session)
-        for text in options.observe:
-            runner.set_observation(*_observation(text))
-        runner.require_topics()
-        return runner.before_step, DEFAULT_DURATION_S
-    return lambda: None, DEFAULT_DURATION_S
+def _read_actions(rig: Rig, options: Namespace) -> Array | None:
+    if not options.actions:
+        return None
+    layout = rig.loop.layout
+    columns = [name for part in layout.parts.values() if isinstance(part, JointPart) for name in part.names]
+    return read_actions(options.actions, layout.width, columns)
 
 
 def _joint_goal(text: str) -> tuple[str, float]:
@@ -111,70 +89,104 @@ def _observation(text: str) -> tuple[str, list[float]]:
         raise InputError(f"--observe {text!r} must be TERM=X,Y,... with numbers") from None
 
 
-def _drive(session: Session, before_step: Callable[[], None], duration: float, *, real_time: bool) -> None:
-    """Until the time is up or a fault latches."""
-    steps, started = session.sim.cadence.ticks_in(duration), time.monotonic()
+def _drive(rig: Rig, goal: GoalHandle | None, actions: Array | None, options: Namespace) -> None:
+    """Step until the time is up or a fault latches. With no --duration, a goal is given the time that it needs."""
+    session, started = rig.session, time.monotonic()
+    usual_s = DEFAULT_DURATION_S if actions is None else len(actions) / rig.loop.settings.rates.goal
+    steps = session.sim.cadence.ticks_in(options.duration or usual_s)
+    most_steps = session.sim.cadence.ticks_in(DEFAULT_TIMEOUT_S) if goal and not options.duration else steps
+    rows: Iterator[Array] = iter(() if actions is None else actions)
     with progress_bar(steps, "running", "step") as bar:
-        for _ in range(steps):
-            before_step()
+        for step in range(most_steps):
+            if rig.fault or (step >= steps and goal and goal.status != "active"):
+                break
+            if session.goal_is_due and (row := next(rows, None)) is not None:
+                rig.send_action(row)
             session.step()
             bar.update()
-            if session.loop.fault:
-                break
-            if session.loop.arrivals == session.loop.refusals == 1 and session.sim.ticks == 1:
-                raise InputError(session.loop.last_refusal)  # the one goal, which only the goal step could judge
-            if real_time:
-                time.sleep(max(0.0, started + session.sim.now_ns / 1e9 - time.monotonic()))
+            if options.view:
+                time.sleep(max(0.0, started + rig.time - time.monotonic()))
+    if goal and goal.status == "refused":
+        raise InputError(goal.reason)
 
 
-def _tool_pose(session: Session, position: Array) -> TransformRT:
-    kinematics = Kinematics(session.loop.robot.prefab, session.loop.assembly.tool)
-    return kinematics.root_from_tool_at(position)
+def _fault_trace(rig: Rig) -> str | None:
+    """The file with the seconds before the fault, if there was a fault and the file could be written."""
+    if not rig.fault:
+        return None
+    save = rig.session.save_fault_trace()
+    save.wait()
+    if save.failure:
+        print(f"superdex-ros: {save.failure}", file=sys.stderr)
+        return None
+    return str(save.path)
 
 
-def _result(session: Session) -> dict[str, Any]:
-    loop, position, durations = session.loop, session.sim.plant.position, session.host.step_durations_ns
-    finite = all(map(math.isfinite, position))
-    pose = _tool_pose(session, position) if loop.assembly.tool and finite else None
+def _result(rig: Rig, goal: GoalHandle | None) -> dict[str, Any]:
+    loop, end, durations = rig.loop, rig.observe(), rig.session.runtime.step_durations_ns
+    has_diverged = not all(map(math.isfinite, end.position.values()))
+    poses = {} if has_diverged else {arm: _pose_data(pose) for arm, pose in end.tool_poses.items()}
     return {
         "goal_steps": loop.goal_steps,
         "control_steps": loop.control_steps,
-        "simulated_time": session.sim.now_ns / 1e9,
-        "final_position": dict(
-            zip(loop.robot.joint_names, position.tolist() if finite else [None] * len(position), strict=True)
-        ),
-        "final_tool_pose": pose and {"translation": pose.p, "rotation": pose.q},
+        "simulated_time": end.time,
+        "final_position": dict.fromkeys(end.position) if has_diverged else end.position,
+        "final_tool_pose": next(iter(poses.values()), None),
+        "final_tool_poses": poses,
+        "goal_status": goal.status if goal else None,
+        "goal_reason": goal.reason if goal and goal.reason else None,
         "inputs_dropped": loop.refusals,
-        "fault": loop.fault and loop.fault.reason,
-        "command_digest": session.sim.command_digest,
+        "fault": end.fault,
+        "command_digest": rig.command_digest,
         "control_step_us": statistics.median(durations) / 1e3 if durations else None,
     }
 
 
-def _summary(session: Session, result: dict[str, Any], options: Namespace) -> str:
-    loop, robot, rates = session.loop, session.loop.robot, session.settings.rates
-    position = session.sim.plant.position
+def _pose_data(pose: TransformRT) -> dict[str, Any]:
+    return {"translation": pose.p, "rotation": pose.q}
+
+
+def _summary(rig: Rig, start: Observation, result: dict[str, Any], options: Namespace) -> str:
+    loop, rates = rig.loop, rig.loop.settings.rates
     where = "through the controller and sim nodes" if options.ros else "in-process"
     lines = [
         f"{options.robot}: {result['simulated_time']:g} s in MuJoCo, {where}",
         f"{loop.goal_steps} goal steps at {rates.goal:g} Hz, {loop.control_steps} control steps at "
         f"{rates.control:g} Hz",
         "",
+        *_table(rig, start),
+        "",
     ]
-    rows = [(robot.joint_names[dof], robot.home[dof], loop.goal.position[dof], position[dof]) for dof in robot.driven]
-    if loop.goal.pose_leads and loop.goal.pose:
-        ends = (_tool_pose(session, robot.home).p, loop.goal.pose.p, _tool_pose(session, position).p)
-        rows = list(zip(("tool x", "tool y", "tool z"), *ends, strict=True))
-    width = max(len(row[0]) for row in rows)
-    lines.append(f"{'':{width}}  {'start':>8} {'goal':>8} {'final':>8}")
-    lines += [
-        f"{name:{width}}  " + " ".join(f"{round(value, 4) + 0.0:8.4f}" for value in values) for name, *values in rows
-    ]
-    lines += ["", f"FAULT: {result['fault']}" if result["fault"] else "no fault"]
-    if session.settings.dry_run:
+    if result["goal_status"] == "reached":
+        lines.append("the goal was reached")
+    elif result["goal_status"] == "blocked":
+        lines.append(f"BLOCKED: {result['goal_reason']}")
+    elif result["goal_status"] == "active":
+        lines.append("the time was up before the goal was reached. Leave out --duration to wait for it")
+    lines.append(f"FAULT: {result['fault']}" if result["fault"] else "no fault")
+    if loop.settings.dry_run:
         lines.append("the config has dry_run, so no command was sent")
     if loop.refusals:
         lines.append(f"{loop.refusals} inputs were dropped; the last because {loop.last_refusal}")
     if result["trace"]:
         lines.append(f"to see what happened: superdex-ros explain {result['trace']}")
     return "\n".join(lines)
+
+
+def _table(rig: Rig, start: Observation) -> list[str]:
+    """The start, the goal and the end: of the tool for an arm that was asked for a pose, and otherwise by joint."""
+    goals, end = rig.loop.motions.goals, rig.observe()
+    rows: list[tuple[str, float, float, float]] = []
+    for group in rig.loop.groups.values():
+        if group.name in goals.pose_leads:
+            tool = "tool" if len(end.tool_poses) == 1 else f"{group.name} tool"
+            points = (poses[group.name].p for poses in (start.tool_poses, goals.poses, end.tool_poses))
+            rows += zip([f"{tool} {axis}" for axis in "xyz"], *points, strict=True)
+        else:
+            for dof, name in zip(group.joints, rig.loop.robot.names(group.joints), strict=True):
+                rows.append((name, start.position[name], goals.position[dof], end.position[name]))
+    width = max(len(row[0]) for row in rows)
+    lines = [f"{'':{width}}  {'start':>8} {'goal':>8} {'final':>8}"]
+    for name, *values in rows:
+        lines.append(f"{name:{width}}  " + " ".join(f"{round(value, 4) + 0.0:8.4f}" for value in values))
+    return lines

@@ -5,7 +5,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from superdex_ros.checks.suggest import load_robot
+from superdex_ros.checks.config import load_config
 from superdex_ros.cli.common import progress_bar
 from superdex_ros.trace import Trace, load_trace
 from superdex_ros.trace.explain import explain_trace
@@ -21,7 +21,7 @@ def explain(options: Namespace) -> int:
 
 def replay(options: Namespace) -> int:
     trace = _load(options.trace)
-    settings = load_robot(options.config) if options.config else None
+    settings = load_config(options.config) if options.config else None
     with progress_bar(len(trace.steps), "replaying", "step") as bar:
         result = replay_trace(trace, settings, allow_import=options.allow_import, progress=bar.update)
     print(result, *trace.caveats(), sep="\n")

@@ -3,17 +3,6 @@
 from superdex_ros.components.actor import Actor, LinkActor
 from superdex_ros.components.actuators.models import ActuatorObsv, ActuatorTarget
 from superdex_ros.components.base import ActuatorBase, ControllerBase, SensorBase
-from superdex_ros.components.bot import Bot, create_bot, destroy_bot
-from superdex_ros.components.context import (
-    RoboticsContext,
-    create_context,
-    get_python_actuator,
-    get_python_controller,
-    get_python_sensor,
-    register_python_actuator,
-    register_python_controller,
-    register_python_sensor,
-)
 from superdex_ros.components.controllers.articulated_pose import (
     ControllerMochiArticulatedPose,
     ControllerMochiArticulatedPoseObsv,
@@ -32,9 +21,20 @@ from superdex_ros.components.controllers.basic_osc import (
     ControllerBasicOscPdParams,
     ControllerBasicOscPdTarget,
 )
-from superdex_ros.components.params import Error
-from superdex_ros.components.registry import ActuatorHandle, BotHandle, ControllerHandle, SensorHandle
+from superdex_ros.components.params import Error, NotPerJoint
 from superdex_ros.components.sensors.camera import CameraSensor, CameraSensorParams
+from superdex_ros.components.superdex.bot import Bot, create_bot, destroy_bot
+from superdex_ros.components.superdex.context import (
+    RoboticsContext,
+    create_context,
+    get_python_actuator,
+    get_python_controller,
+    get_python_sensor,
+    register_python_actuator,
+    register_python_controller,
+    register_python_sensor,
+)
+from superdex_ros.components.superdex.registry import ActuatorHandle, BotHandle, ControllerHandle, SensorHandle
 from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.transform import TransformRT
@@ -68,6 +68,7 @@ __all__ = [
     "ControllerMochiArticulatedPoseTarget",
     "Error",
     "LinkActor",
+    "NotPerJoint",
     "RoboticsContext",
     "SensorBase",
     "SensorHandle",

@@ -32,6 +32,8 @@ class StillScene:
 
 @dataclass(frozen=True)
 class DofInfo:
+    """Where a joint's DOFs are in the articulation's arrays."""
+
     offset: int
     size: int
 
@@ -90,13 +92,13 @@ class Actor:
         return _into(out, self.velocity)
 
     def get_articulated_link_transforms(self, out: MutableSequence[TransformRT] | None = None) -> Sequence[TransformRT]:
-        """`world_from_link` for each link."""
+        """Each link's pose in the world frame."""
         out = [] if out is None else out
         out[:] = [self.kinematics().world_from_link(name) for name in self.prefab.link_names]
         return out
 
     def set_external_forces_on_dofs(self, dof_indices: Sequence[int], force_values: ArrayLike) -> None:
-        """For a scene's next step. The control loop takes a controller's return value instead."""
+        """Apply efforts in a scene's next step. The control loop takes a controller's return value instead."""
         self.external_forces[list(dof_indices)] = force_values
 
     def set_articulated_target_pose(self, pose: ArrayLike) -> None:
@@ -119,6 +121,8 @@ class Actor:
 
 
 class LinkActor:
+    """A view of one link of an articulation."""
+
     def __init__(self, articulation: Actor, link: Link) -> None:
         self.link = link
         self._articulation = articulation
@@ -142,7 +146,7 @@ class LinkActor:
         return self._articulation
 
     def get_root_transform(self) -> TransformRT:
-        """`world_from_link`"""
+        """The link's pose in the world frame."""
         return self._articulation.kinematics().world_from_link(self.link.name)
 
     def get_articulated_jacobian(self) -> Array:

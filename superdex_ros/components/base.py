@@ -1,27 +1,23 @@
-"""The surface that every component shares, and the shims that give it to a user's plain class."""
+"""The base classes of the built-in components, with the surface that SuperDex gives every component."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from superdex_ros.components.actor import Actor, LinkActor
 from superdex_ros.components.params import Error, read_params
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.transform import TransformRT
 
-if TYPE_CHECKING:
-    from superdex_ros.components.bot import Bot
-
 P = TypeVar("P")
 
 
 class Component:
-    """The context fills in the names and the owner."""
+    """A controller, sensor or actuator. Whoever creates it fills in its names, and the bot that owns it."""
 
     def __init__(self, actor: Actor | LinkActor | None) -> None:
         self.actor: Any = actor
         self.name = ""
         self.type_name = ""
-        self.bot: Bot | None = None
+        self.bot: Any = None
         self.alive = True
 
     def is_valid(self) -> bool:
@@ -36,7 +32,7 @@ class Component:
     def get_actor(self) -> Any:
         return self.actor
 
-    def get_owning_bot(self) -> "Bot | None":
+    def get_owning_bot(self) -> Any:
         return self.bot
 
     def reset(self) -> None:
@@ -52,11 +48,15 @@ class Component:
 
 
 class ControllerBase(Component):
+    """What SuperDex's context expects of a controller."""
+
     def configure_from_scene_entry(self, param_args: str, init_args: str) -> None:
-        """Each argument is inline JSON or the path of a JSON file."""
+        """Take the params and the init args. Each is inline JSON, or the path of a JSON file."""
 
 
 class SensorBase(Component):
+    """What SuperDex's context expects of a sensor."""
+
     def __init__(self, actor: LinkActor | None) -> None:
         super().__init__(actor)
         self._parent_from_sensor = TransformRT()
@@ -77,6 +77,8 @@ class ActuatorBase(Component):
 
 
 class HasParams(Generic[P]):
+    """A component that keeps its params in a checked dataclass."""
+
     Params: ClassVar[type[Any]]
     params: P
 
@@ -89,16 +91,21 @@ class HasParams(Generic[P]):
 
 
 class BuiltinController(HasParams[P], ControllerBase):
+    """The base of the controllers in this package."""
+
     def __init__(self, prefab: BotPrefab | None = None, actor: Actor | None = None) -> None:
         super().__init__(actor)
         self.prefab = prefab or (actor.prefab if actor else None)
         self.params = self.Params()
 
     def configure_from_scene_entry(self, param_args: str, init_args: str) -> None:
+        """Take the params and the init args. Each is inline JSON, or the path of a JSON file."""
         self.set_params(param_args)
 
 
 class BuiltinSensor(HasParams[P], SensorBase):
+    """The base of the sensors in this package."""
+
     def __init__(self, actor: LinkActor | None = None, param_args: str = "") -> None:
         super().__init__(actor)
         self.set_params(param_args)
@@ -106,6 +113,8 @@ class BuiltinSensor(HasParams[P], SensorBase):
 
 
 class BuiltinActuator(HasParams[P], ActuatorBase):
+    """The base of the actuators in this package."""
+
     # True for a model of something that a real motor does by itself, which must not be sent to one.
     plant_only = False
 
@@ -113,42 +122,3 @@ class BuiltinActuator(HasParams[P], ActuatorBase):
         super().__init__(actor)
         self.set_params(param_args)
         self.reset()
-
-
-class PythonComponent(Component):
-    """Owns a user's object, which needs no base class."""
-
-    instance: Any = None
-
-    def build(self, factory: Callable[..., Any], *arguments: Any) -> None:
-        try:
-            self.instance = factory(*arguments)
-        except Exception as error:
-            raise Error(f"its constructor raised {type(error).__name__}: {error}") from error
-        if not callable(getattr(self.instance, "reset", None)):
-            raise Error(f"{type(self.instance).__name__} has no reset(). Give it one, empty if it keeps no state")
-
-    def reset(self) -> None:
-        if self.alive:
-            self.instance.reset()
-
-    def release(self) -> None:
-        super().release()
-        self.instance = None
-
-
-class PythonController(PythonComponent, ControllerBase):
-    def configure_from_scene_entry(self, param_args: str, init_args: str) -> None:
-        if configure := getattr(self.instance, "configure_from_scene_entry", None):
-            try:
-                configure(param_args, init_args)
-            except Exception as error:
-                raise Error(f"configure_from_scene_entry raised {type(error).__name__}: {error}") from error
-
-
-class PythonSensor(PythonComponent, SensorBase):
-    pass
-
-
-class PythonActuator(PythonComponent, ActuatorBase):
-    pass

@@ -5,15 +5,17 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
+from numpy.typing import NDArray
 
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.files import parse_json_object, read_json_object
 from superdex_ros.model.transform import TransformRT, from_pose
-from superdex_ros.settings.load import folded
+from superdex_ros.settings.merge import folded
 from superdex_ros.settings.parse import ANY_FINITE, NOT_NEGATIVE, Range, convert, field_types, required_fields
 from superdex_ros.settings.schema import Pose
 
@@ -21,6 +23,8 @@ T = TypeVar("T")
 P = TypeVar("P", bound="Params")
 
 Gains = Annotated[Array, NOT_NEGATIVE]  # one for each DOF
+# The annotation of an array param that reaches its component as it is written, whatever its length.
+NotPerJoint = Annotated[Array, ANY_FINITE, "not per joint"]
 Ceiling = Annotated[float, Range(0, above_low=True, may_be_infinite=True)]
 
 
@@ -45,7 +49,7 @@ class Params:
 
 
 def read_arguments(text: str) -> dict[str, Any]:
-    """`param_args` or `init_args`: nothing, inline JSON, or the path of a JSON file."""
+    """Read `param_args` or `init_args`, which is nothing, inline JSON, or the path of a JSON file."""
     try:
         if text.lstrip().startswith("{"):
             return parse_json_object(text, "inline JSON")
@@ -84,8 +88,18 @@ def checked_values(kind: type, values: Mapping[str, Any], *, partial: bool = Fal
 
 
 def is_array(hint: Any) -> bool:
-    hint = get_args(hint)[0] if get_origin(hint) is Annotated else hint
-    return "ndarray" in repr(hint).lower() or (get_origin(hint) in (list, Sequence) and get_args(hint) == (float,))
+    """Whether this annotation is that of a numpy array or a list of floats, or allows one."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return is_array(arguments[0])
+    if origin in (Union, UnionType):
+        return any(map(is_array, arguments))
+    return (origin or hint) in (np.ndarray, NDArray) or (origin in (list, Sequence) and arguments == (float,))
+
+
+def is_per_joint(hint: Any) -> bool:
+    """Whether a param of this annotation can have a value for each joint."""
+    return is_array(hint) and hint != NotPerJoint
 
 
 def to_json(values: Mapping[str, Any]) -> str:
@@ -102,6 +116,11 @@ def _checked(hint: Any, value: Any, key: str) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray) else value
     if is_array(hint):
         bounds = get_args(hint)[1] if get_origin(hint) is Annotated else ANY_FINITE
+        if isinstance(value, list | tuple) and any(isinstance(row, list | tuple) for row in value):
+            rows = convert(tuple[tuple[float, ...], ...], value, key, bounds)
+            if len({len(row) for row in rows}) > 1:
+                raise InputError("the rows of a matrix must be equally long", key)
+            return np.array(rows, dtype=np.float64)
         return np.array(convert(tuple[float, ...], value, key, bounds), dtype=np.float64)
     if get_origin(hint) in (Annotated, tuple) or hint in (float, int, bool, str):
         return convert(hint, value, key)

@@ -1,30 +1,16 @@
-"""What every driver has: parameters to check and a simulated counterpart."""
+"""What every driver has: a message, parameters to check and a simulated counterpart."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from superdex_ros.arrays import Array
-from superdex_ros.loop.trajectory import Trajectory
+from superdex_ros.finding import Finding
+from superdex_ros.safety.driver_message import DriverMessage
 from superdex_ros.settings.schema import Settings
 
 
-class Finding(NamedTuple):
-    """One line of `superdex-ros check`. A failure's text ends with its remedy."""
-
-    subject: str
-    passed: bool
-    text: str
-
-    @property
-    def summary(self) -> str:
-        return f"{self.subject}: {self.text}"
-
-    def __str__(self) -> str:
-        return f"{'pass' if self.passed else 'FAIL'}  {self.summary}"
-
-
-class StandIn(ABC):
+class MockController(ABC):
     """The simulator's copy of a ros2_control controller. Arrays are in the order of its joints."""
 
     @abstractmethod
@@ -32,7 +18,7 @@ class StandIn(ABC):
         """Hold this position, with this effort to carry the arm's weight."""
 
     @abstractmethod
-    def receive(self, now_ns: int, message: Trajectory) -> None: ...
+    def receive(self, now_ns: int, message: DriverMessage) -> None: ...
 
     @abstractmethod
     def output(self, now_ns: int, position: Array, velocity: Array) -> Array:
@@ -44,6 +30,9 @@ class Driver(ABC):
 
     plugins: ClassVar[tuple[str, ...]]  # the controller types that take our messages; we load the first
     topic_name: ClassVar[str]
+    message_type: ClassVar[str]  # as in std_msgs/msg/Float64MultiArray
+    # Whether it plays a message's timed points by itself, and so stops the arm when no newer message comes.
+    plays_trajectories: ClassVar[bool]
 
     def __init__(self, name: str, settings: Settings, joints: Sequence[str]) -> None:
         self.name, self.key = name, f"drivers.{name}"
@@ -52,6 +41,15 @@ class Driver(ABC):
         self.wire_names = [settings.prefix + joint for joint in joints]
         self.topic = f"{name}/{self.topic_name}"
         self.on_effort = self.settings.interface == "effort"
+        self.hold_gains: tuple[Array, Array] | None = None  # p and d for each joint, if it holds the arm by effort
+
+    @abstractmethod
+    def to_fields(self, message: DriverMessage) -> dict[str, Any]:
+        """The fields of the ROS message, as plain data. A nested message is a mapping too."""
+
+    @abstractmethod
+    def from_ros(self, message: Any) -> DriverMessage:
+        """Read a ROS message. Raises `InputError` if the real controller would drop it, or its mock cannot play it."""
 
     @abstractmethod
     def parameters(self) -> dict[str, Any]:
@@ -70,7 +68,7 @@ class Driver(ABC):
         """Judge the parameters of the running controller."""
 
     @abstractmethod
-    def stand_in(self, cycle_ns: int) -> StandIn:
+    def mock_controller(self, cycle_ns: int) -> MockController:
         """Its simulated counterpart, for a controller manager that has this period."""
 
     def _compare(self, subject: str, actual: Mapping[str, Any], names: Sequence[str]) -> Finding:

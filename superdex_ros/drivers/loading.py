@@ -25,15 +25,15 @@ class LoadedController(NamedTuple):
 def require_free_joints(drivers: Sequence[Driver], loaded: Sequence[LoadedController]) -> None:
     """Raise `Refused` if a controller that is not ours is commanding one of our joints."""
     joints = {name for driver in drivers for name in driver.wire_names}
-    rivals = [
+    others = [
         controller.name
         for controller in loaded
         if controller.name not in [driver.name for driver in drivers]
         and any(interface.rpartition("/")[0] in joints for interface in controller.claimed_interfaces)
     ]
-    if rivals:
-        remedy = f"Deactivate it with: ros2 control switch_controllers --deactivate {' '.join(rivals)}"
-        raise Refused(f"{', '.join(rivals)} is commanding the arm. {remedy}")
+    if others:
+        remedy = f"Deactivate it with: ros2 control switch_controllers --deactivate {' '.join(others)}"
+        raise Refused(f"{', '.join(others)} is commanding the arm. {remedy}")
 
 
 def loading_steps(
@@ -79,5 +79,5 @@ def parameter_file(drivers: Sequence[Driver], manager: str, namespace: str) -> s
 
 
 def _as_yaml(value: Any) -> str:
-    """With every string quoted, so that a joint named y or 1 stays a string."""
+    """The data as YAML with every string quoted, so that a joint named y or 1 stays a string."""
     return json.dumps(value, ensure_ascii=False)

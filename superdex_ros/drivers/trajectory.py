@@ -6,14 +6,16 @@ holds that point for good, effort included, whatever has become of this process.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from superdex_ros.arrays import Array
-from superdex_ros.drivers.base import Driver, Finding, StandIn
+from superdex_ros.drivers.base import Driver, MockController
 from superdex_ros.errors import InputError
-from superdex_ros.loop.trajectory import EFFORT, POSITION, VELOCITY, Trajectory
+from superdex_ros.finding import Finding
+from superdex_ros.safety.driver_message import EFFORT, POSITION, VELOCITY, DriverMessage
 from superdex_ros.settings.per_joint import expand
 from superdex_ros.settings.schema import Settings
 
@@ -24,8 +26,12 @@ _SINCE_EFFORTS = "interpolate_from_desired_state"  # it came with 4.22.0, the fi
 
 
 class TrajectoryDriver(Driver):
+    """Sends each command with its stop plan."""
+
     plugins = ("joint_trajectory_controller/JointTrajectoryController",)
     topic_name = "joint_trajectory"
+    message_type = "trajectory_msgs/msg/JointTrajectory"
+    plays_trajectories = True
 
     def __init__(self, name: str, settings: Settings, joints: Sequence[str]) -> None:
         super().__init__(name, settings, joints)
@@ -33,6 +39,44 @@ class TrajectoryDriver(Driver):
             raise InputError("give p and d, which hold the arm when commands stop. 'init' suggests values", self.key)
         self.p = expand(self.settings.p, joints, f"{self.key}.p", default=float("nan") if self.on_effort else 0.0)
         self.d = expand(self.settings.d, joints, f"{self.key}.d", default=float("nan") if self.on_effort else 0.0)
+        self.hold_gains = (self.p, self.d) if self.on_effort else None
+
+    def to_fields(self, message: DriverMessage) -> dict[str, Any]:
+        points = [
+            {
+                "positions": values[POSITION],
+                "velocities": values[VELOCITY],
+                "effort": values[EFFORT] if self.on_effort else [],
+                "time_from_start": {"sec": time_ns // 10**9, "nanosec": time_ns % 10**9},
+            }
+            for time_ns, values in zip(message.times_ns, message.points.tolist(), strict=True)
+        ]
+        # The stamp stays zero, which means "on arrival". With any other, a point that is due at once is in the past.
+        return {"joint_names": self.wire_names, "points": points}
+
+    def from_ros(self, message: Any) -> DriverMessage:
+        count, stamp = len(self.wire_names), message.header.stamp
+        if sorted(message.joint_names) != sorted(self.wire_names) or not message.points:
+            raise InputError(f"a trajectory needs at least one point, for {', '.join(self.wire_names)}")
+        if stamp.sec or stamp.nanosec or any(point.accelerations for point in message.points):
+            raise InputError("the simulator plays only trajectories that have a stamp of zero and no accelerations")
+        times_ns = tuple(one.time_from_start.sec * 10**9 + one.time_from_start.nanosec for one in message.points)
+        if any(later <= earlier for earlier, later in pairwise((-1, *times_ns))):
+            raise InputError("the times of a trajectory's points must increase")
+        points = np.zeros((len(times_ns), 3, count))
+        for index, point in enumerate(message.points):
+            for row, values in enumerate((point.positions, point.velocities, point.effort)):
+                if len(values) == count:
+                    points[index, row] = values
+                elif values or row == POSITION:
+                    raise InputError(f"a point needs {count} positions, and as many velocities and efforts or none")
+            if point.effort and not self.on_effort:
+                raise InputError(f"{self.name} is on position, and takes no efforts")
+        if points[-1, VELOCITY].any():
+            raise InputError("a trajectory must end at rest")
+        order = [message.joint_names.index(name) for name in self.wire_names]
+        has_velocities = all(point.velocities for point in message.points)
+        return DriverMessage(times_ns, np.ascontiguousarray(points[:, :, order]), has_velocities)
 
     def parameters(self) -> dict[str, Any]:
         parameters: dict[str, Any] = {
@@ -67,8 +111,8 @@ class TrajectoryDriver(Driver):
     def defaults(self) -> dict[str, Any]:
         return {_SINCE_EFFORTS: False}
 
-    def stand_in(self, cycle_ns: int) -> StandIn:
-        return _SimulatedTrajectoryController(self, cycle_ns)
+    def mock_controller(self, cycle_ns: int) -> MockController:
+        return _MockTrajectoryController(self, cycle_ns)
 
     def _gains(self) -> dict[str, float]:
         parameters: dict[str, float] = {}
@@ -79,21 +123,23 @@ class TrajectoryDriver(Driver):
         return parameters
 
 
-class _SimulatedTrajectoryController(StandIn):
+class _MockTrajectoryController(MockController):
     def __init__(self, driver: TrajectoryDriver, cycle_ns: int) -> None:
         self._driver, self._cycle_ns = driver, cycle_ns
+        self._trajectory = DriverMessage.single(POSITION, np.zeros(len(driver.joints)))
+        self._received_ns = 0
 
     def reset(self, position: Array, effort: Array) -> None:
-        self.receive(0, Trajectory((0,), np.array([[position, np.zeros(len(position)), effort]])))
+        self.receive(0, DriverMessage((0,), np.array([[position, np.zeros(len(position)), effort]])))
 
-    def receive(self, now_ns: int, message: Trajectory) -> None:
+    def receive(self, now_ns: int, message: DriverMessage) -> None:
         self._trajectory, self._received_ns = message, now_ns
 
     def output(self, now_ns: int, position: Array, velocity: Array) -> Array:
         if self._trajectory.times_ns[0]:  # the way to a first point that is not due at once starts where the arm is
             times_ns, points, has_velocities = self._trajectory
             here = np.array([[position, velocity, np.zeros(len(position))]])
-            self._trajectory = Trajectory((0, *times_ns), np.concatenate([here, points]), has_velocities)
+            self._trajectory = DriverMessage((0, *times_ns), np.concatenate([here, points]), has_velocities)
         # JTC commands the point of its next cycle, and measures its error against the point of this one.
         driver, elapsed_ns = self._driver, now_ns - self._received_ns
         ahead = self._trajectory.sample(elapsed_ns + self._cycle_ns)

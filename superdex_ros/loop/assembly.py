@@ -1,241 +1,245 @@
-"""All the components of one loop, checked against each other."""
+"""All the components of one loop: its sensors, its actuators, and the controllers of every mode."""
 
 from collections.abc import Mapping
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from superdex_ros.arrays import Array, Indices, finite, frozen
+from superdex_ros.arrays import Array, finite, frozen
+from superdex_ros.components.actuator_chain import ActuatorChain
+from superdex_ros.components.binding import Getter
+from superdex_ros.components.contract import ComponentError, Created, errors_at_key
+from superdex_ros.components.factory import ComponentFactory
+from superdex_ros.components.joint_params import Gain
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.loop.actuator import ActuatorChain
-from superdex_ros.loop.binding import Binding, Getter
-from superdex_ros.loop.configure import Workshop, apply_params, current_params, instance_of, under
-from superdex_ros.loop.controller import Controller, Gain, component_fault
-from superdex_ros.loop.records import Fault
-from superdex_ros.loop.state import wrench_sensors
-from superdex_ros.loop.tick import TOOL_FIELDS, Tick
-from superdex_ros.model.kinematics import Tool
-from superdex_ros.model.robot import Robot
-from superdex_ros.model.transform import TransformRT, from_pose
+from superdex_ros.loop.controller_slot import ControllerSlot, ControllerSpec, create_controller
+from superdex_ros.loop.sensors import Sensors
+from superdex_ros.loop.tick import FIELDS, TOOL_FIELDS, StepInputs, Tick
+from superdex_ros.loop.validate import check_coverage, check_gravity, with_tool_of
+from superdex_ros.model.groups import Group, group_entries, make_groups
+from superdex_ros.model.kinematics import Kinematics, Tool
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.coordinator import MotionCoordinator
+from superdex_ros.motion.limits import MotionLimits
+from superdex_ros.settings.modes import errors_in_mode
+from superdex_ros.settings.schema import DEFAULT_MODE, Settings
+
+Changes = Mapping[str, Mapping[str, Any]]  # new params, by a controller's label and the param's name
+
+
+class Outputs(NamedTuple):
+    """What one mode's controllers gave in one step. Arrays have a value for every DOF."""
+
+    by_controller: dict[str, Array]  # efforts, or the positions for a servo
+    total: Array  # the sum of the efforts, after the actuators
+    servo_target: Array  # for the position joints that have a controller
+    signals: dict[str, Array]
 
 
 class Assembly:
-    def __init__(self, robot: Robot) -> None:
-        settings = robot.settings
+    """Creates the components, puts each step's state in their reach, and runs them."""
+
+    def __init__(self, robot: RobotModel, modes: Mapping[str, Settings]) -> None:
+        """`modes` has the settings of each. A mode that names no controllers shares the default mode's."""
+        settings = modes[DEFAULT_MODE]
         self._robot = robot
-        workshop = Workshop(robot)
-        self._actor = workshop.actor
-        self.controllers = [Controller(name, robot, workshop) for name in settings.controllers]
-        self.tool = _agree_on_tool(robot, self.controllers)
-        chain = robot.prefab.dofs_of(robot.prefab.chain(self.tool.link, "tool.link")) if self.tool else []
-        self.arm: Indices = np.intersect1d(chain, robot.driven).astype(np.intp)  # the driven joints that move the tool
-        if self.tool and not len(self.arm):
-            raise InputError(f"no driven joint moves {self.tool.link!r}", "tool.link")
-        robot.require_state_of(chain)  # without them, the tool's pose would be a guess
-        self.tick = Tick(robot, self.tool)
-        getters: dict[str, Getter] = {name: attrgetter(name) for name in self.tick.fields()}
-        self._sensor_dt = self.tick.dt
-        self._sensors = self._bind_sensors(workshop, getters)
-        for controller in self.controllers:
-            controller.bind(getters)
-            if not self.tool and (needed := controller.reads & TOOL_FIELDS):
-                raise InputError(f"controller {controller.name!r} reads {min(needed)}, so it needs a tool link", "tool")
-        self.takes_pose = bool(len(self.joints_reading("root_from_target_ee")))
-        self.actuators = ActuatorChain(_command_actuators(robot, workshop), self.tick.dt)
+        factory = ComponentFactory(robot, settings.python_path)
+        self._actor = factory.actor
+        specs = self._create_controllers(modes, factory)
+        self.motions = MotionCoordinator(
+            robot, self.groups, MotionLimits.of(robot, settings.reference, settings.limits)
+        )
         self._no_effort = frozen(np.zeros(robot.size))
-        _check_coverage(robot, self.controllers)
-        _check_gravity(robot, self.controllers)
-        self._try_builtins()
+        self._inputs = StepInputs(self.motions, robot.home, self._no_effort, np.zeros((0, 6)), robot.dt, robot.dt)
+        # Each arm has a model and a tick. A robot with no tool has one of each, for its first group.
+        arms = self.groups.arms or list(self.groups.values())[:1]
+        self._kinematics = {arm.name: Kinematics(robot.prefab, arm.tool) for arm in arms}
+        self._ticks = {arm.name: Tick(self._inputs, robot, self._kinematics[arm.name], arm) for arm in arms}
+        self.tick = next(iter(self._ticks.values()))  # the first arm's
+        getters: dict[str, Getter] = {name: attrgetter(name) for name in FIELDS}
+        self._sensors = Sensors(self._create_sensors(settings, factory), settings, self._inputs, getters)
+        self._actuators = ActuatorChain(_command_actuators(settings, factory), robot.dt)
+        self.controllers: dict[str, list[ControllerSlot]] = {}  # by mode
+        for mode in modes:
+            with errors_in_mode(mode):
+                self.controllers[mode] = self._bind(mode, specs[mode], getters) if mode in specs else self._default
+        self.slots = {slot.label: slot for slots in self.controllers.values() for slot in slots}
 
-    def joints_reading(self, *fields: str) -> Indices:
-        """The joints of the controllers that read any of these fields of the tick."""
-        chosen = [controller.joints for controller in self.controllers if controller.reads.intersection(fields)]
-        return np.unique(np.concatenate([self.arm[:0], *chosen]))
+    @property
+    def tool(self) -> Tool | None:
+        """The first arm's tool frame."""
+        return self.groups.arms[0].tool if self.groups.arms else None
 
-    def reset(self) -> None:
-        sensors = [sensor for sensor, _ in self._sensors]
-        for component in (
-            *sensors,
-            *(controller.component for controller in self.controllers),
-            *self.actuators.components,
-        ):
-            try:
-                component.reset()
-            except (Exception, SystemExit) as error:
-                raise component_fault(f"reset() of {component.name!r}", error) from None
+    @property
+    def estimates_velocity(self) -> bool:
+        return self._sensors.estimates_velocity
 
-    def sense(self, position: Array, velocity: Array, wrenches: Array, elapsed_s: float = 0.0) -> Array:
-        """Put the state into the tick and run the sensors. Returns the velocity, which a sensor may supply.
+    def arm_of(self, spec: ControllerSpec) -> Group | None:
+        """The arm whose tool a controller reads: the only one, or the only one among its joints."""
+        arms = self.groups.arms
+        if len(arms) > 1:
+            arms = [group for group in self.groups.having(spec.joints) if group.tool_link]
+        return arms[0] if len(arms) == 1 else None
+
+    def reset(self, mode: str) -> None:
+        """Clear what the sensors, the actuators and this mode's controllers carry from step to step."""
+        for component in (*self._sensors.all, *self._actuators.actuators):
+            component.reset()
+        self.reset_controllers(mode)
+
+    def reset_controllers(self, mode: str) -> None:
+        for slot in self.controllers[mode]:
+            slot.spec.created.reset()
+
+    def set_state(self, position: Array, velocity: Array, wrenches: Array, elapsed_s: float = 0.0) -> Array:
+        """Put this state in the components' reach. Returns the velocity, which a sensor may supply.
 
         After a gap in the states, the sensors are given `elapsed_s` as their `dt`.
         """
-        tick, actor = self.tick, self._actor
-        self._sensor_dt = elapsed_s or tick.dt
-        tick.set_state(position, velocity)
-        actor.position, actor.velocity, tick.wrenches = position, velocity, wrenches
-        for sensor, compute in self._sensors:
-            try:
-                signal = tick.signals[sensor.name] = compute(tick)
-                if sensor.name == self._robot.settings.state.velocity_from:
-                    actor.velocity = velocity = frozen(signal).reshape(position.shape)
-                    tick.set_state(position, velocity)
-            except (Exception, SystemExit) as error:
-                raise component_fault(f"sensor {sensor.name!r}", error) from None
-        return velocity
+        self._inputs.wrenches, self._inputs.sensor_dt = wrenches, elapsed_s or self._robot.dt
+        self.set_motion(position, velocity)
+        if self._sensors.estimates_velocity:
+            self.set_motion(position, self._sensors.estimate_velocity())
+        return self._inputs.velocity
 
-    def compute(self) -> tuple[list[Array], Array]:
-        """Each controller's efforts, and their sum after the actuators."""
-        tick = self.tick
-        outputs = [controller.compute(tick) for controller in self.controllers]
-        total = sum(outputs[1:], outputs[0]) if outputs else self._no_effort
+    def set_motion(self, position: Array, velocity: Array) -> None:
+        """Put these positions and velocities in the components' reach, as they are."""
+        self._inputs.position = self._actor.position = position
+        self._inputs.velocity = self._actor.velocity = velocity
+        for kinematics in self._kinematics.values():
+            kinematics.set_state(position, velocity)
+
+    def tool_pose(self, arm: str) -> TransformRT:
+        """This arm's tool in the root frame, at the present state."""
+        return self._kinematics[arm].root_from_tool()
+
+    def compute(self, mode: str, time: float, target_dt: float) -> Outputs:
+        """Run the sensors, this mode's controllers and the actuators. Raises `ComponentError` if one fails.
+
+        `time` is since the start, and `target_dt` is the time over which the reference has changed, both in s.
+        """
+        inputs = self._inputs
+        inputs.time, inputs.target_dt = time, target_dt
+        self._sensors.run()
+        outputs = {}
+        signals: dict[str, Array] = {}
+        total = servo_target = self._no_effort
+        for slot in self.controllers[mode]:
+            output = outputs[slot.label] = slot.compute()
+            if slot.spec.drives_servo:
+                servo_target = servo_target + output
+            else:
+                total = output if total is self._no_effort else total + output
+            if not slot.spec.created.is_builtin:
+                signals |= slot.signals()
         if not finite(total):
             joint = int(np.isfinite(total).argmin())
-            worst = max(range(len(outputs)), key=lambda index: np.nan_to_num(abs(outputs[index][joint]), nan=np.inf))
-            name, value = self.controllers[worst].name, outputs[worst][joint]
-            raise Fault("component", f"controller {name!r} returned {value} for {self._robot.joint_names[joint]}")
-        return outputs, self.actuators.apply(total, tick.dof_positions, tick.dof_velocities)
-
-    def hold_at(self, position: Array) -> None:
-        """Make this pose the tick's target, for trying the controllers outside the loop."""
-        self.tick.set_state(position, self._no_effort)
-        self.tick.target_pose = position
-        self.tick.set_target_ee(self.tick.root_from_ee)
-
-    def try_at(self, position: Array, velocity: Array) -> Array:
-        """The efforts that freshly reset components give at this state."""
-        self.reset()
-        self.sense(frozen(position), frozen(velocity), np.zeros((len(wrench_sensors(self._robot)), 6)))
-        self.tick.set_state(self.tick.dof_positions, frozen(velocity))
-        return self.compute()[1]
+            label = max(outputs, key=lambda name: np.nan_to_num(abs(outputs[name][joint]), nan=np.inf))
+            name = self._robot.joint_names[joint]
+            raise ComponentError(f"controller {label!r} returned {outputs[label][joint]} for {name}")
+        return Outputs(outputs, self._actuators.apply(total, inputs.position, inputs.velocity), servo_target, signals)
 
     def gains(self) -> dict[str, dict[str, Gain]]:
-        return {controller.name: controller.gains() for controller in self.controllers}
+        """The params that are numbers, by controller. Another mode's own is labelled mode.controller."""
+        return {label: slot.gains() for label, slot in self.slots.items()}
 
-    def set_params(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    def set_params(self, changes: Changes) -> None:
         """Apply all the changes, or none."""
-        by_name = {controller.name: controller for controller in self.controllers}
-        for name in changes.keys() - by_name.keys():
-            raise InputError(unknown("controller", name, by_name), "gains")
-        planned = [(by_name[name], by_name[name].changed_params(values)) for name, values in changes.items()]
-        before = [(controller, current_params(controller.instance)) for controller, _ in planned]
+        if strays := changes.keys() - self.slots.keys():
+            raise InputError(unknown("controller", min(strays), self.slots), "gains")
+        planned = [(self.slots[label], self.slots[label].changed_params(values)) for label, values in changes.items()]
+        before = [(slot.spec.created, slot.spec.created.params) for slot, _ in planned]
         try:
-            for controller, params in planned:
-                with under(f"gains.{controller.name}"):
-                    apply_params(controller.instance, params)
-                    if controller.tool and controller.instance.get_tool() != controller.tool:
+            for slot, params in planned:
+                with errors_at_key(f"gains.{slot.label}"):
+                    slot.spec.created.set_params(params)
+                    if (get_tool := slot.spec.created.hooks.get_tool) and get_tool() != slot.spec.tool:
                         raise InputError("the tool frame cannot change while the loop exists")
-            _check_gravity(self._robot, self.controllers)
+            for slots in self.controllers.values():
+                check_gravity(self._robot, slots)
         except InputError:
-            for controller, params in before:
-                apply_params(controller.instance, params)
+            for created, params in before:
+                created.set_params(params)
             raise
 
-    def _bind_sensors(self, workshop: Workshop, getters: dict[str, Getter]) -> list[tuple[Any, Binding]]:
-        """Also adds each signal to `getters`, under its sensor's name."""
-        settings, wrenches = self._robot.settings, wrench_sensors(self._robot)
-        made = [workshop.sensor(name) for name in settings.sensors if name != settings.sim.position_from]
-        bound = []
-        # The velocity estimator goes first, so that the other sensors see its estimate.
-        for sensor in sorted(
-            workshop.declared_sensors + made, key=lambda one: one.name != settings.state.velocity_from
-        ):
-            name, key = sensor.name, f"sensors.{sensor.name}"
-            if not hasattr(instance_of(sensor), "compute_signal"):
+    @property
+    def _default(self) -> list[ControllerSlot]:
+        return self.controllers[DEFAULT_MODE]
+
+    def _create_controllers(
+        self, modes: Mapping[str, Settings], factory: ComponentFactory
+    ) -> dict[str, list[ControllerSpec]]:
+        """The controllers of each mode that has its own. Also makes `groups`, since a controller may bring a tool."""
+        robot, default = self._robot, modes[DEFAULT_MODE]
+        entries = group_entries(default)
+        self.groups = make_groups(robot, entries, default)
+        specs: dict[str, list[ControllerSpec]] = {}
+        for mode, settings in modes.items():
+            if mode != DEFAULT_MODE and settings.controllers is default.controllers:
                 continue
-            if name in getters:
-                raise InputError("a sensor needs a name that no other sensor or field of the tick has", key)
-            row = wrenches.index(name) if name in wrenches else -1
-            own = {"wrench": _item("wrenches", row), "dt": lambda _: self._sensor_dt}
-            with under(key):
-                binding = Binding(instance_of(sensor), "compute_signal", getters | own)
-            if "wrench" in binding.fields and row < 0:
-                raise InputError("name the WrenchStamped topic that this sensor reads", f"{key}.topic")
-            getters[name] = _item("signals", name)
-            bound.append((sensor, binding))
-        names = [sensor.name for sensor, _ in bound]
-        if settings.state.velocity_from not in (None, *names):
-            raise InputError(unknown("sensor", settings.state.velocity_from, names), "state.velocity_from")
-        return bound
+            with errors_in_mode(mode):
+                specs[mode] = [
+                    create_controller(name, entry, robot, self.groups, factory)
+                    for name, entry in settings.controllers.items()
+                ]
+                for spec in specs[mode]:
+                    if spec.tool:
+                        entries = with_tool_of(spec, self.arm_of(spec), entries, default)
+                        self.groups = make_groups(robot, entries, default)
+        return specs
 
-    def _try_builtins(self) -> None:
-        """A built-in that cannot compute at the home pose has bad params: better to hear of it now."""
-        self.hold_at(self._robot.home)
-        for controller in self.controllers:
+    def _create_sensors(self, settings: Settings, factory: ComponentFactory) -> list[tuple[Created, Tick]]:
+        """Each sensor, with the tick of the arm that carries its link, or else of the first arm."""
+        named = [name for name in settings.sensors if name != settings.sim.position_from]
+        pairs = []
+        for sensor in factory.declared("sensor") + [factory.sensor(name, settings.sensors[name]) for name in named]:
+            prefab = self._robot.prefab
+            above = prefab.dofs_of(prefab.chain(sensor.link.link.name)) if sensor.link else []
+            arms = [arm for arm in self.groups.arms if set(above).intersection(arm.joints)]
+            pairs.append((sensor, self._ticks[arms[0].name] if arms else self.tick))
+        return pairs
+
+    def _bind(self, mode: str, specs: list[ControllerSpec], getters: dict[str, Getter]) -> list[ControllerSlot]:
+        slots = []
+        for spec in specs:
+            arm, name = self.arm_of(spec), spec.created.name
+            own = getters
+            if spec.created.hooks.differentiates_target:
+                own = getters | {"dt": lambda _: self._inputs.target_dt}
+            label = name if mode == DEFAULT_MODE else f"{mode}.{name}"
+            slot = ControllerSlot(
+                label, spec, self._robot, self._actor, self._ticks[arm.name] if arm else self.tick, own
+            )
+            if arm is None and (needed := slot.reads & TOOL_FIELDS):
+                if self.groups.arms:
+                    raise InputError(f"it reads {min(needed)}, so it is for one arm. Give it a 'group'", spec.key)
+                raise InputError(f"controller {name!r} reads {min(needed)}, so it needs a tool link", "tool")
+            slots.append(slot)
+        check_coverage(self._robot, specs)
+        check_gravity(self._robot, slots)
+        self._try_builtins(slots)
+        return slots
+
+    def _try_builtins(self, slots: list[ControllerSlot]) -> None:
+        """Refuse a built-in that cannot compute at the home pose. It has bad params: better to hear of it now."""
+        self.set_motion(self._robot.home, self._no_effort)
+        for slot in slots:
             try:
-                if controller.is_builtin:
-                    controller.compute(self.tick)
-            except Fault as fault:
-                raise InputError(fault.reason, controller.key) from None
+                if slot.spec.created.is_builtin:
+                    slot.compute()
+            except ComponentError as error:
+                raise InputError(error.problem, slot.spec.key) from None
 
 
-def _item(attribute: str, key: object) -> Getter:
-    return lambda tick: getattr(tick, attribute)[key]
-
-
-def _agree_on_tool(robot: Robot, controllers: list[Controller]) -> Tool | None:
-    """A reference for one frame, given to a controller of another, would move the arm at activation."""
-    given = robot.settings.tool
-    tool = Tool(given.link, from_pose(given.offset)) if given and given.offset else None
-    for controller in controllers:
-        if controller.tool:
-            tool = tool or Tool(given.link if given else controller.tool.link, controller.tool.link_from_tool)
-            if (
-                tool.link != controller.tool.link
-                or max(tool.link_from_tool.distance_to(controller.tool.link_from_tool)) > 1e-6
-            ):
-                raise InputError(
-                    f"the tool is {tool.link} with offset {tool.link_from_tool}, but {controller.key} controls "
-                    f"{controller.tool.link} with offset {controller.tool.link_from_tool}. Give it the same, in "
-                    "init.eeLinkName and params.ee_link_from_ee",
-                    "tool" if given else controller.key,
-                )
-    return tool or (Tool(given.link, TransformRT()) if given else None)
-
-
-def _command_actuators(robot: Robot, workshop: Workshop) -> list[Any]:
-    made = [workshop.actuator(name) for name, entry in robot.settings.actuators.items() if entry.where == "command"]
+def _command_actuators(settings: Settings, factory: ComponentFactory) -> list[Created]:
+    made = [factory.actuator(name, entry) for name, entry in settings.actuators.items() if entry.where == "command"]
     for actuator in made:
-        if getattr(instance_of(actuator), "plant_only", False):
+        if actuator.hooks.plant_only:
             raise InputError(
                 f"{actuator.type_name} models what a real motor does by itself, so sending it would count it twice. "
                 "Use 'where: plant'",
                 f"actuators.{actuator.name}.where",
             )
     return made
-
-
-def _check_coverage(robot: Robot, controllers: list[Controller]) -> None:
-    owners: dict[int, str] = {}
-    for controller in controllers:
-        for joint in controller.joints.tolist():
-            if joint in owners and (controller.drives_servo or not controller.settings.add):
-                raise InputError(
-                    f"{robot.joint_names[joint]} already has the controller {owners[joint]!r}. Give each its own "
-                    f"'joints', remove that one with '{owners[joint]}: null', or sum their efforts with 'add: true'",
-                    controller.key,
-                )
-            owners.setdefault(joint, controller.name)
-    if bare := robot.names(joint for joint in robot.on_effort if joint not in owners):
-        raise InputError(f"no controller computes an effort for {', '.join(bare)}", "controllers")
-
-
-def _check_gravity(robot: Robot, controllers: list[Controller]) -> None:
-    adding = [controller for controller in controllers if controller.compensates_gravity]
-    if robot.settings.gravity == "firmware":
-        # bias_effort leaves gravity out on such an arm, so a law that adds it stays right.
-        for controller in adding:
-            if "gravity_effort" in controller.reads or "bias_effort" not in controller.reads:
-                raise InputError(
-                    "it compensates gravity, and so does the firmware: the arm would rise. "
-                    "Remove it, or set 'gravity: loop' if the arm really does not",
-                    controller.key,
-                )
-        return
-    for joint in robot.on_effort:
-        names = [controller.name for controller in adding if joint in controller.joints]
-        if len(names) != 1:
-            problem = f"{' and '.join(names)} each add it" if names else "none adds it. Add GRAVITY_COMPENSATION"
-            raise InputError(
-                f"one controller must add gravity for {robot.joint_names[joint]}, but {problem}", "gravity"
-            )

@@ -1,82 +1,97 @@
 """`ControlLoop`: time and state come in as arguments, and commands come out."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from superdex_ros.arrays import Array
-from superdex_ros.errors import InputError, Refused, blaming, shortened
-from superdex_ros.goals.goal import Action, Goal, Input
-from superdex_ros.goals.maker import BadTarget, GoalMaker
-from superdex_ros.goals.parts import Measured
-from superdex_ros.goals.reference import Reference
-from superdex_ros.loop.assembly import Assembly
-from superdex_ros.loop.dynamics import Dynamics
-from superdex_ros.loop.fade import EffortFade
-from superdex_ros.loop.guard import StateGuard
-from superdex_ros.loop.limiter import Limiter
-from superdex_ros.loop.records import ArrivalRecord, Command, EventRecord, Fault, GoalRecord, Record, StepRecord
-from superdex_ros.loop.stalls import StallGuard
-from superdex_ros.loop.state import NEVER, State, unwrapped
-from superdex_ros.loop.stop_plan import horizon_ns
-from superdex_ros.loop.stopping import Stopping
-from superdex_ros.loop.tick import REFERENCE_FIELDS
-from superdex_ros.loop.tracking import TrackingGuard
-from superdex_ros.loop.wiring import check_wiring, finger_joints
+from superdex_ros.arrays import Array, finite
+from superdex_ros.components.contract import ComponentError
+from superdex_ros.drivers import make_drivers
+from superdex_ros.errors import BadTarget, InputError, Refused, errors_at_lines, shortened, unknown
+from superdex_ros.loop.assembly import Assembly, Changes
+from superdex_ros.loop.journal import Journal
+from superdex_ros.loop.mode import Mode
+from superdex_ros.loop.mode_switch import check_switch, hand_over
+from superdex_ros.loop.records import ArrivalRecord, GoalRecord, RefusalCause, StepRecord
 from superdex_ros.model.prefab import BotPrefab
-from superdex_ros.model.robot import Robot
-from superdex_ros.settings.schema import Settings
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import NEVER, State, StateSources, unwrapped
+from superdex_ros.motion.action import Action
+from superdex_ros.motion.base import Input, Motion
+from superdex_ros.motion.coordinator import Goals
+from superdex_ros.motion.parts import ActionLayout
+from superdex_ros.motion.status import GoalStatus, Status
+from superdex_ros.safety.driver_message import Command
+from superdex_ros.safety.dynamics import Dynamics
+from superdex_ros.safety.fade import EffortFade
+from superdex_ros.safety.fault import Fault
+from superdex_ros.safety.guards.base import Effect, Measurement
+from superdex_ros.safety.stalls import StallMonitor
+from superdex_ros.safety.stop_plan import StopPlanner, horizon_ns
+from superdex_ros.safety.stopping import Stopping
+from superdex_ros.settings.modes import errors_in_mode, settings_by_mode
+from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 
 MAX_PENDING = 100  # inputs between two goal steps
 
+Phase = Literal["idle", "starting", "running"]
+
 
 def build(settings: Settings, description: BotPrefab | None = None) -> "ControlLoop":
-    """Make the loop for any host. `description` takes the place of the config's file."""
-    with blaming(settings.origins):
-        return ControlLoop(Robot(settings, description))
+    """Make the loop for a config. `description` takes the place of the config's file."""
+    with errors_at_lines(settings.origins):
+        return ControlLoop(settings, description)
 
 
 class ControlLoop:
-    """Three events stay distinct: an input arrives (`submit`), the goal is updated (`update_goal`),
-    and the controllers run (`step`). Times are integer nanoseconds on any clock that never goes back.
+    """Turns inputs and states into commands.
+
+    Three events stay distinct: an input arrives (`submit`), the goal is updated (`update_goal`), and the
+    controllers run (`step`). Times are integer nanoseconds on any clock that never goes back.
     """
 
-    def __init__(self, robot: Robot) -> None:
-        settings = robot.settings
-        self.robot = robot
-        self.assembly = assembly = Assembly(robot)
-        self.takes_pose = assembly.takes_pose
-        following = np.union1d(assembly.joints_reading(*REFERENCE_FIELDS), robot.on_position)
-        self._maker = GoalMaker(robot, assembly.tool, assembly.arm, following)
-        self.layout = self._maker.layout
-        check_wiring(robot, assembly, self.layout)
-        self.reference = Reference(robot, assembly.tool, assembly.arm, takes_pose=self.takes_pose)
-        self._guard = StateGuard(robot)
-        self.stalls = StallGuard(robot)
+    def __init__(self, settings: Settings, description: BotPrefab | None = None) -> None:
+        self.settings = settings
+        self.robot = robot = RobotModel(settings, description)
+        settings_of = settings_by_mode(settings)
+        self.assembly = Assembly(robot, settings_of)
+        self.groups, self.motions = self.assembly.groups, self.assembly.motions
+        self.layout = ActionLayout(robot, self.groups, settings.actions, settings.rates.goal)
+        self.sources = StateSources(robot, self.groups, settings)
+        self.drivers = make_drivers(settings, robot.driver_joints)
         self._dynamics = Dynamics(robot)
-        self.tracking = TrackingGuard(robot, assembly, self.layout)
+        self.modes = {name: self._build_mode(name, own) for name, own in settings_of.items()}
+        self.mode = self.modes[DEFAULT_MODE]
+        if self.mode.action_error and all(mode.action_error for mode in self.modes.values()):
+            raise self.mode.action_error
+        self._use(self.mode)
+        self.stalls = StallMonitor(self.sources, robot.control_rate, settings.limits.stall_time)
+        acceleration = np.max([mode.limits.acceleration for mode in self.modes.values()], axis=0)
+        planners = [
+            StopPlanner(robot, driver.name, self._dynamics, acceleration, driver_plays_it=driver.plays_trajectories)
+            for driver in self.drivers
+        ]
+        self.stopping = Stopping(planners, self.stalls, robot.control_rate)
         self._fade = EffortFade(robot)
-        self.fingers = finger_joints(robot, assembly, self.layout)
-        self._limiter = Limiter(robot, assembly.controllers, self._dynamics, self.fingers)
-        self.stopping = Stopping(robot, self._dynamics, self.stalls)
-        self._horizon_ns = horizon_ns(settings)
-        self._action_timeout_ns = round((settings.actions.timeout or max(3 / settings.rates.goal, 0.1)) * 1e9)
-        self._is_plain = not len(robot.continuous) and not settings.state.velocity_from
-        self._watches_tool = self.takes_pose or settings.limits.workspace is not None
+        self._horizon_ns = horizon_ns(robot.control_rate)
 
-        self.observers: list[Callable[[Record], None]] = []  # each is given every record
-        self.phase: Literal["idle", "starting", "running"] = "idle"
+        self.journal = Journal()
+        self.phase: Phase = "idle"
         self.fault: Fault | None = None
-        self.goal: Goal = self._maker.at_rest(robot.home)
-        self.arrivals = self.refusals = self.goal_steps = self.control_steps = 0
+        self.measurement: Measurement | None = None  # of the last step since the start
+        self.arrivals = self.refusals = self.goal_steps = self.control_steps = self.steps_since_start = 0
+        self.starts = self.stops = 0
         self.last_refusal = ""
-        self._index = self._pass_index = self.steps_since_start = self._goal_id = 0
-        self._pending: list[tuple[int, Input]] = []
+        self._pass_index = self._goal_id = 0
+        self._pending: dict[int, Input] = {}  # by id
         self._start_ns = NEVER  # the earliest time for a start
-        self._expires_ns: int | None = None
         self._position = robot.home  # unwrapped
+        self._no_effort = np.zeros(robot.size)
+
+    @property
+    def has_pending_input(self) -> bool:
+        """Whether an input is waiting for the next goal step."""
+        return bool(self._pending)
 
     # Starting and stopping
 
@@ -87,118 +102,273 @@ class ControlLoop:
         """
         if self.fault:
             raise Refused(f"a fault is latched: {self.fault.reason}. Reset it first")
-        self.phase, self._pending = "starting", []
-        self._start_ns = self.stopping.rest_time_ns()
-        self._event(now_ns, "activate")
+        self.journal.add_event(now_ns, "activate")
+        self._begin_starting(now_ns, self.stopping.rest_time_ns())
 
     def stop(self, now_ns: int, fault: Fault | None = None) -> None:
         """Stop commanding, and latch `fault` unless one already is. Runs no component's code.
 
         News that the arm has stopped itself replaces any other fault, since only its remedy will work.
         """
-        self.phase = "idle"
         if fault and (self.fault is None or fault.kind == "robot"):
             self.fault = fault
-        self._event(now_ns, "stop", **({"fault": fault.kind, "reason": fault.reason} if fault else {}))
+        self.journal.add_event(now_ns, "stop", **({"fault": fault.kind, "reason": fault.reason} if fault else {}))
+        self._become_idle(now_ns)
 
     def clear_fault(self, now_ns: int) -> None:
         self.fault = None
-        self._event(now_ns, "clear_fault")
+        self.journal.add_event(now_ns, "clear_fault")
 
     def restart(self, now_ns: int) -> None:
-        """A simulation was reset: its clock starts again, and so does a loop that was running."""
+        """Forget where the arm was, since a simulation was reset. A loop that was running starts again."""
+        self.journal.add_event(now_ns, "restart")
         self.stalls.reset()
         self.stopping.last_command, self._start_ns = None, NEVER
         if self.phase == "running":
-            self.phase, self._pending = "starting", []
-        self._event(now_ns, "restart")
+            self._begin_starting(now_ns, NEVER)
 
-    def check_start(self, now_ns: int, state: State) -> Array:
-        """The position to start from. Raises the `Fault` that starting from this state would latch."""
-        if not self.stalls.is_fresh(now_ns, state):
+    def check_start(self, now_ns: int, state: State) -> Measurement:
+        """What a start from this state would go by. Raises the `Fault` that it would latch."""
+        if not self.sources.is_fresh(now_ns, state):
             raise self.stalls.stale_fault(now_ns, state)
-        self._guard.check_wrenches(state)
         robot = self.robot
         # Nothing says how often a continuous joint has turned, except limits that allow only one answer.
-        fenced = robot.continuous[np.isfinite(robot.lower[robot.continuous])]
-        position = unwrapped(state.motion[0], np.nan_to_num(robot.lower) / 2 + np.nan_to_num(robot.upper) / 2, fenced)
-        velocity = np.zeros(robot.size) if robot.settings.state.velocity_from else state.motion[1]
-        self._guard.check_start(np.array([position, velocity]))
-        return position
+        limited = robot.continuous[np.isfinite(robot.lower[robot.continuous])]
+        position = unwrapped(state.motion[0], np.nan_to_num(robot.lower) / 2 + np.nan_to_num(robot.upper) / 2, limited)
+        velocity = np.zeros(robot.size) if self.assembly.estimates_velocity else state.motion[1]
+        measurement = Measurement(now_ns, state, np.array([position, velocity]), {})
+        for guard in self.mode.guards:
+            guard.check_start(measurement)
+        return measurement
 
-    def set_params(self, now_ns: int, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    # Changes between two steps
+
+    def set_params(self, now_ns: int, changes: Changes) -> None:
         """Change gains, by controller and param. Either all the changes apply, or none does."""
         self.assembly.set_params(changes)
-        self._fade.note_gain_change()
-        self._event(now_ns, "set_params", changes=changes)
+        if any(slot.label in changes for slot in self.mode.controllers):
+            self._fade.note_gain_change()
+        self.journal.add_event(now_ns, "set_params", changes=changes)
+
+    def set_mode(self, now_ns: int, name: str) -> None:
+        """Use this mode from the next step on. Raises `Refused` if the arm is past one of its limits now."""
+        if name not in self.modes:
+            raise InputError(unknown("mode", name, self.modes))
+        if (mode := self.modes[name]) is self.mode:
+            return
+        if self.phase == "running":
+            self._switch_to(mode)
+        else:
+            self._use(mode)
+        self.journal.add_event(now_ns, "set_mode", mode=name)
+        self._report_ended_goals(now_ns)
+
+    def cancel(self, now_ns: int, goal_id: int | None = None) -> None:
+        """Give up this goal, or with no id every goal. Its groups come to rest within their limits."""
+        self.journal.add_event(now_ns, "cancel", id=goal_id)
+        for queued in [queued for queued in self._pending if goal_id in (None, queued)]:
+            del self._pending[queued]
+            self.journal.add_status(now_ns, GoalStatus(queued, "cancelled", "it was cancelled"))
+        if self.phase == "running":
+            before = self.motions.goals
+            for group in self.motions.groups_serving(goal_id):
+                self.motions.halt(group, "it was cancelled", self._position)
+            self._fade_if_the_law_changed(before)
+            self._report_ended_goals(now_ns)
 
     # The three events
 
-    def submit(self, now_ns: int, sent: Input) -> ArrivalRecord:
-        """Queue an action or a goal for the next goal step. A bad one is counted, and changes nothing."""
-        self.arrivals += 1
-        record = ArrivalRecord(self._index, now_ns, self.arrivals, type(sent).__name__)
+    def submit(self, now_ns: int, sent: Input, state: State | None = None) -> ArrivalRecord:
+        """Queue an action or a goal for the next goal step. A bad one is counted, and changes nothing.
+
+        With the latest `state`, a loop that has yet to start can refuse at once all that a running one would.
+        """
         try:
-            self._maker.check(sent)
+            sent.check(self.mode.abilities)
+            if self.phase != "idle" and sent.is_planned_on_arrival and not self._pending:
+                self._try_out(now_ns, sent, state)
         except InputError as error:
-            record.cause = "target" if isinstance(error, BadTarget) else "malformed"
-            record.refusal = shortened(str(error))
-        else:
-            if self.phase == "idle":
-                record.cause = "inactive"
-                record.refusal = f"the loop is stopped: {self.fault.reason}" if self.fault else "the loop is not active"
-            elif len(self._pending) >= MAX_PENDING:
-                record.cause = "flood"
-                record.refusal = f"more than the limit of {MAX_PENDING} inputs arrived within one goal period"
-        if record.refusal:
-            self._count_refusal(record.refusal)
-        else:
-            record.sent = sent
-            self._pending.append((self.arrivals, sent))
-        self._emit(record)
+            return self.refuse(
+                now_ns, type(sent), str(error), "target" if isinstance(error, BadTarget) else "malformed"
+            )
+        if self.phase == "idle":
+            reason = f"the loop is stopped: {self.fault.reason}" if self.fault else "the loop is not active"
+            return self.refuse(now_ns, type(sent), reason, "inactive")
+        if len(self._pending) >= MAX_PENDING:
+            reason = f"more than the limit of {MAX_PENDING} inputs arrived within one goal period"
+            return self.refuse(now_ns, type(sent), reason, "flood")
+        self.arrivals += 1
+        self._pending[self.arrivals] = sent
+        record = ArrivalRecord(self.journal.index, now_ns, self.arrivals, type(sent).__name__, sent)
+        self.journal.add(record)
         return record
 
-    def refuse(self, now_ns: int, kind: type, reason: str) -> None:
-        """Count an input of this class that was not even read."""
+    def refuse(self, now_ns: int, kind: type, reason: str, cause: RefusalCause = "malformed") -> ArrivalRecord:
+        """Count an input of this class as refused."""
         self.arrivals += 1
         self._count_refusal(reason)
-        self._emit(ArrivalRecord(self._index, now_ns, self.arrivals, kind.__name__, None, reason, "malformed"))
+        record = ArrivalRecord(self.journal.index, now_ns, self.arrivals, kind.__name__, None, self.last_refusal, cause)
+        self.journal.add(record)
+        return record
 
     def update_goal(self, now_ns: int, state: State) -> GoalRecord:
         """Apply each queued input once, in the order of arrival. While the state is stale they stay queued."""
-        record = GoalRecord(self._index, now_ns, state, self.goal)
+        record = GoalRecord(self.journal.index, now_ns, state, self.motions.goals)
         if not self._is_due(now_ns):
             return record
-        findings: list[tuple[int, str]] = []
         fault = None
         try:
             if self._prepare(now_ns, state):
-                self._goal_step(record, findings)
-        except Fault as raised:
-            fault = raised
-        record.goal, record.id = self.goal, self._goal_id
-        self._emit(record)
-        for number, reason in findings:
-            self._event(now_ns, "goal_refused", id=number, reason=reason)
-        if fault:
-            self._latch(now_ns, fault)
+                self._goal_step(record)
+        except (Fault, ComponentError) as error:
+            fault = error
+        record.goals, record.id = self.motions.goals, self._goal_id
+        self.journal.add(record)
+        self._conclude(now_ns, fault)
         return record
 
     def step(self, now_ns: int, state: State) -> StepRecord:
         """Run the controllers once. The record has a command only if the loop is running and the state is fresh."""
-        record = StepRecord(self._index, now_ns, state, self._pass_index)
+        record = StepRecord(self.journal.index, now_ns, state, self.mode.name, self._pass_index)
         if self._is_due(now_ns):
+            fault = None
             try:
                 if self._prepare(now_ns, state):
                     self._control(record)
-            except Fault as fault:
-                self._emit(record)
-                self._latch(now_ns, fault)
-            else:
-                self._emit(record)
+            except (Fault, ComponentError) as error:
+                fault = error
+            self.journal.add(record)
+            self._conclude(now_ns, fault)
         if record.command is None:
             self.stalls.note_step(now_ns)
         return record
+
+    # The goal step
+
+    def _goal_step(self, record: GoalRecord) -> None:
+        self.goal_steps += 1
+        self._pass_index = 0
+        position = unwrapped(record.state.motion[0], self._position, self.robot.continuous)
+        if not self._pending or not finite(position):  # the control step will name what is not finite
+            return
+        pending, self._pending = self._pending, {}
+        before = self.motions.goals
+        for goal_id, sent in pending.items():
+            try:
+                sent.check(self.mode.abilities)  # the mode may have changed since it came
+                motions = self._plan(sent, position)
+            except InputError as error:
+                self._count_refusal(str(error))
+                self.motions.ended.append(GoalStatus(goal_id, "refused", self.last_refusal))
+                continue
+            self.motions.begin(record.now_ns, goal_id, motions, position)
+            record.was_set, self._goal_id = True, goal_id
+            if isinstance(sent, Action):
+                record.action = sent.values
+        self._fade_if_the_law_changed(before)
+
+    def _plan(self, sent: Input, position: Array) -> list[Motion]:
+        """The motions that this input would start. Raises `InputError` if it, or a guard, refuses."""
+        motions = sent.plan(self.mode.abilities, self.motions.motions, position)
+        for motion in motions:
+            for guard in self.mode.guards:
+                guard.check_goal(motion)
+        return motions
+
+    def _try_out(self, now_ns: int, sent: Input, state: State | None) -> None:
+        """Raise the `InputError` that the next goal step would find, where that can be told now."""
+        if self.phase == "running":
+            self._plan(sent, self._position)
+        elif state is not None:
+            try:
+                position = self.check_start(now_ns, state).motion[0]
+            except Fault:
+                return
+            self.motions.hold(position)
+            self._plan(sent, position)
+
+    # The control step
+
+    def _control(self, record: StepRecord) -> None:
+        now_ns, mode, motions = record.now_ns, self.mode, self.motions
+        self.measurement = measurement = self._measure(record)
+        position, velocity = record.position, record.velocity
+        assert position is not None
+        assert velocity is not None
+        has_stalled = self.stalls.ends_stall(now_ns)
+        for guard in mode.guards:
+            if has_stalled:
+                guard.note_stall()
+            guard.check_state(measurement)
+        self._position = position
+
+        gap_ns = now_ns - self.stalls.commanded_ns if self.steps_since_start else 0
+        if has_stalled or gap_ns > self._horizon_ns:
+            self._resume(now_ns, position, velocity, has_stalled=has_stalled)
+        self._advance_reference(record, position)
+
+        target_dt = gap_ns / 1e9 if has_stalled else self.robot.dt
+        time = self.steps_since_start * self.robot.dt
+        record.outputs = outputs = self.assembly.compute(mode.name, time, 0.0 if motions.has_jumped else target_dt)
+        record.actuated = effort = self._fade.apply(outputs.total)
+        reference = motions.reference
+        target = mode.output_limits.target(reference.position, reference.velocity, outputs.servo_target)
+        if not self.settings.dry_run:  # in a dry run the arm is not meant to follow
+            effect = Effect(target[0], effort, self._holding_effort)
+            for guard in mode.guards:
+                guard.check_effect(measurement, motions, effect)
+        command = mode.output_limits.command(effort, target, record.state.motion[0], velocity)
+        record.command = self.stopping.last_command = command
+        self.stalls.note_command(now_ns)
+        self.control_steps += 1
+        self.steps_since_start += 1
+        self._pass_index += 1
+
+    def _measure(self, record: StepRecord) -> Measurement:
+        """Put the state in the components' reach, and describe it for the guards."""
+        state, assembly = record.state, self.assembly
+        reported_position, reported_velocity = state.motion
+        position = record.position = unwrapped(reported_position, self._position, self.robot.continuous)
+        gap_s = self.stalls.gap_before(record.now_ns, reported_position) if assembly.estimates_velocity else 0.0
+        velocity = record.velocity = assembly.set_state(position, reported_velocity, state.wrenches, gap_s)
+        is_as_reported = position is reported_position and velocity is reported_velocity
+        motion = state.motion if is_as_reported else np.array([position, velocity])
+        record.tool_poses = {arm: assembly.tool_pose(arm) for arm in self.mode.watched_arms}
+        return Measurement(record.now_ns, state, motion, record.tool_poses)
+
+    def _advance_reference(self, record: StepRecord, position: Array) -> None:
+        motions, reference = self.motions, self.motions.reference
+        if timeout_ns := motions.has_expired_effort(record.now_ns):
+            raise Fault("actions", f"no effort action has come for {timeout_ns / 1e6:.0f} ms")
+        before = motions.goals
+        motions.advance(record.now_ns, position)
+        self._fade_if_the_law_changed(before)
+        record.reference_position, record.reference_velocity = reference.position, reference.velocity
+        record.reference_poses = {arm: reference.tool_pose(arm) for arm in self.mode.pose_followers}
+
+    def _holding_effort(self) -> Array:
+        return self.assembly.tick.gravity_effort if self.robot.loop_owns_gravity else self._no_effort
+
+    def _resume(self, now_ns: int, position: Array, velocity: Array, *, has_stalled: bool) -> None:
+        """Take over from drivers that have begun their stop plans, and keep the goals."""
+        present = self.stopping.present_command(now_ns, position, velocity)
+        # After only a few missed steps, the controllers catch up by themselves. A servo's command must never jump.
+        joints = self.robot.driven if has_stalled else self.robot.on_position
+        for group in self.groups.having(joints):
+            reference = self.motions.reference
+            # A joint whose reference was at rest keeps it, since an error there is what carries its load.
+            is_taken_over = self.robot.mask(joints) & (reference.velocity != 0)
+            if is_taken_over[group.dofs].any():
+                self.motions.resume(
+                    group.name,
+                    np.where(is_taken_over, present.position, reference.position),
+                    np.where(is_taken_over, present.velocity, reference.velocity),
+                )
+        self.mode.output_limits.reset(present)
+        if has_stalled:  # the policy could not be heard, or could not see
+            self.motions.postpone_timeouts(now_ns - self.stalls.commanded_ns)
+
+    # What both steps share
 
     def _is_due(self, now_ns: int) -> bool:
         return self.phase == "running" or (self.phase == "starting" and now_ns >= self._start_ns)
@@ -212,149 +382,97 @@ class ControlLoop:
             return False
         if self.phase == "starting":
             self._start(now_ns, state)
-        self._guard.check_wrenches(state)
         return True
 
     def _start(self, now_ns: int, state: State) -> None:
-        position = self.check_start(now_ns, state)
-        self.assembly.reset()
+        self.measurement = measurement = self.check_start(now_ns, state)
+        position = measurement.motion[0]
+        self.assembly.reset(self.mode.name)
         self.stalls.reset()
         self.stopping.last_command = None
-        self._guard.reset()
-        self._guard.allow_start_at(position)
-        self.tracking.reset()
+        for guard in self.mode.guards:
+            guard.start(measurement)
         self._fade.reset()
-        self.goal = self._maker.at_rest(position)
-        self.reference.reset(self.goal)
-        self._set_goal(self.goal, position)
-        self.assembly.hold_at(position)
-        self._limiter.reset(Command(position, self.goal.velocity, self._dynamics.holding_effort(position)))
-        self.phase, self._position, self._expires_ns = "running", position, None
+        self.motions.hold(position)
+        self.mode.output_limits.reset(self._command_at_rest(position))
+        self.phase, self._position = "running", position
         self.steps_since_start = self._goal_id = 0
 
-    def _goal_step(self, record: GoalRecord, refused: list[tuple[int, str]]) -> None:
-        self.goal_steps += 1
-        self._pass_index = 0
-        if self._pending:
-            self._apply_pending(record, refused)
-        if self.takes_pose and self.goal.pose_leads and self.steps_since_start:
-            tick = self.assembly.tick
-            self._guard.check_room_to_stop(self.assembly.arm, tick.dof_positions, tick.dof_velocities)
+    def _conclude(self, now_ns: int, error: Fault | ComponentError | None) -> None:
+        """Report the goals that have ended in this step, and latch its fault if it had one."""
+        self._report_ended_goals(now_ns)
+        if error:
+            self.fault = error.with_traceback(None) if isinstance(error, Fault) else Fault("component", str(error))
+            self.journal.add_event(now_ns, "fault", fault=self.fault.kind, reason=self.fault.reason)
+            self._become_idle(now_ns)
 
-    def _apply_pending(self, record: GoalRecord, refused: list[tuple[int, str]]) -> None:
-        pending, self._pending = self._pending, []
-        position, tick = unwrapped(record.state.motion[0], self._position, self.robot.continuous), self.assembly.tick
-        self._guard.check_motion(np.array([position, self.goal.velocity * 0.0]))
-        tick.set_state(position, tick.dof_velocities)
-        measured = Measured(position, tick.root_from_ee)
-        for number, sent in pending:
-            try:
-                goal = self._maker.next_goal(sent, self.goal, measured, self.reference)
-            except InputError as error:
-                refused.append((number, self._count_refusal(str(error))))
-                continue
-            self._set_goal(goal, position)
-            record.was_set, self._goal_id = True, number
-            record.action = sent.values if isinstance(sent, Action) else record.action
-            expires = isinstance(sent, Action) and self.layout.actions_expire
-            self._expires_ns = record.now_ns + self._action_timeout_ns if expires else None
+    def _begin_starting(self, now_ns: int, earliest_ns: int) -> None:
+        self._end_all_goals(now_ns, "cancelled", "the loop started again")
+        self.phase, self._start_ns, self.measurement = "starting", earliest_ns, None
+        self.starts += 1
 
-    def _set_goal(self, goal: Goal, position: Array) -> None:
-        tick = self.assembly.tick
-        if self.goal.has_gains and not goal.has_gains:
+    def _become_idle(self, now_ns: int) -> None:
+        if self.phase != "idle":
+            self.stops += 1
+        self.phase = "idle"
+        if self.fault:
+            self._end_all_goals(now_ns, "faulted", self.fault.reason)
+        else:
+            self._end_all_goals(now_ns, "cancelled", "the controller was deactivated")
+
+    def _end_all_goals(self, now_ns: int, status: Status, reason: str) -> None:
+        self.motions.end_all(status, reason)
+        self.motions.ended += [GoalStatus(goal_id, status, reason) for goal_id in self._pending]
+        self._pending = {}
+        self._report_ended_goals(now_ns)
+
+    def _report_ended_goals(self, now_ns: int) -> None:
+        while self.motions.ended:
+            self.journal.add_status(now_ns, self.motions.ended.pop(0))
+
+    def _fade_if_the_law_changed(self, before: Goals) -> None:
+        """Fade the efforts where the config's gains take over from an action's, or a joint goal from a pose goal."""
+        goals = self.motions.goals
+        if goals is before:
+            return
+        # A posture law keeps to the nullspace only while a pose leads.
+        has_left_a_pose = self.mode.pose_followers & (before.pose_leads - goals.pose_leads)
+        if has_left_a_pose or (before.has_gains and not goals.has_gains):
             self._fade.note_gain_change()
-        self.goal = goal
-        self.reference.set_goal(goal, position)
-        tick.target_effort, tick.pose_leads = goal.effort, goal.pose_leads
-        tick.target_joint_gains, tick.target_task_gains = goal.joint_gains, goal.task_gains
 
-    def _expire_action(self, position: Array) -> None:
-        """A velocity, an effort or a stiffness would go on acting on the arm after its policy has died."""
-        self._expires_ns = None
-        if any(part.settings.type == "joint_effort" for part in self.layout.parts.values()):
-            raise Fault("actions", f"no effort action has come for {self._action_timeout_ns / 1e6:.0f} ms")
-        goal = dataclasses.replace(self.goal.draft(), velocity_joints=self.goal.velocity_joints)
-        if (joints := self.goal.live_joints) is not None:
-            goal.position[joints] = self.reference.position[joints]
-        self._set_goal(goal.seal(), position)
+    def _count_refusal(self, reason: str) -> None:
+        self.refusals += 1
+        self.last_refusal = shortened(reason)
 
-    def _control(self, record: StepRecord) -> None:
-        now_ns, state, assembly = record.now_ns, record.state, self.assembly
-        tick, motion = assembly.tick, state.motion
-        reported = position = motion[0]
-        if self._is_plain:
-            self._guard.check_motion(motion)
-            velocity = assembly.sense(position, motion[1], state.wrenches)
-        else:
-            position = self._position = unwrapped(reported, self._position, self.robot.continuous)
-            estimated = self.robot.settings.state.velocity_from
-            self._guard.check_motion(np.array([position, np.zeros(len(position)) if estimated else motion[1]]))
-            gap_s = self.stalls.gap_before(now_ns, reported) if estimated else 0.0
-            velocity = assembly.sense(position, motion[1], state.wrenches, gap_s)
-            self._guard.check_motion(np.array([position, velocity]))
-        record.position, record.velocity = position, velocity
-        has_stalled = self.stalls.ends_stall(now_ns)
-        if has_stalled:
-            self._guard.note_stall()
-        self._guard.check_alive(now_ns, motion)
-        if self._watches_tool:
-            record.tool_pose = tick.root_from_ee
-            self._guard.check_workspace(record.tool_pose)
+    def _build_mode(self, name: str, settings: Settings) -> Mode:
+        with errors_in_mode(name):
+            robot = self.robot if name == DEFAULT_MODE else RobotModel(settings, self.robot.prefab)
+            return Mode(name, settings, robot, self.assembly, self.layout, self.sources, self._dynamics)
 
-        gap_ns = now_ns - self.stalls.commanded_ns if self.steps_since_start else 0
-        if has_stalled or gap_ns > self._horizon_ns:
-            self._resume(now_ns, position, velocity, has_stalled=has_stalled)
-        if self._expires_ns is not None and now_ns >= self._expires_ns:
-            self._expire_action(position)
-        reference = self.reference
-        reference.advance(position)
-        if self.goal.interpolation == "hold" and not self.layout.is_all_velocity:
-            tick.target_dt = 0.0
-        else:
-            tick.target_dt = gap_ns / 1e9 if has_stalled else tick.dt
-        record.reference_position = tick.target_pose = reference.position
-        record.reference_velocity = tick.target_velocity = reference.velocity
-        record.reference_pose = pose = reference.pose
-        if pose is not None:
-            tick.set_target_ee(pose)
-        tick.time = self.steps_since_start * tick.dt
+    def _use(self, mode: Mode) -> None:
+        self.mode = mode
+        for reference in self.motions.reference.groups.values():
+            reference.guards = mode.guards
+            reference.set_limits(mode.limits)
 
-        record.outputs, effort = assembly.compute()
-        record.actuated = self._fade.apply(effort)
-        aim = self._limiter.aim(reference)
-        if not self.robot.settings.dry_run:  # in a dry run the arm is not meant to follow
-            self.tracking.check(record, aim[0], steps=self.goal.interpolation != "limited")
-        record.command = self.stopping.last_command = self._limiter.command(record.actuated, aim, reported, velocity)
-        self.stalls.note_command(now_ns)
-        self.control_steps += 1
-        self.steps_since_start += 1
-        self._pass_index += 1
+    def _switch_to(self, mode: Mode) -> None:
+        """Change the mode while the loop runs."""
+        assert self.measurement
+        command = self.stopping.last_command or self._command_at_rest(self._position)
+        check_switch(mode, self.measurement, command)
+        if mode.controllers is not self.mode.controllers:
+            try:
+                self.assembly.reset_controllers(mode.name)
+            except ComponentError as error:
+                raise Refused(str(error)) from None
+        if mode.controllers is not self.mode.controllers or self.motions.goals.has_gains:
+            self._fade.note_gain_change()
+        self._use(mode)
+        for guard in mode.guards:
+            guard.start(self.measurement)
+        mode.output_limits.reset(command)
+        position = unwrapped(command.position, self._position, self.robot.continuous)
+        hand_over(self.motions, mode, command._replace(position=position))
 
-    def _resume(self, now_ns: int, position: Array, velocity: Array, *, has_stalled: bool) -> None:
-        """Take over from drivers that have begun their stop plans, and keep the goal."""
-        present = self.stopping.present_command(now_ns, position, velocity)
-        # After only a few missed steps, the controllers catch up by themselves. A servo's command must never jump.
-        self.reference.resume(
-            present.position, present.velocity, self.robot.driven if has_stalled else self.robot.on_position
-        )
-        self._limiter.reset(present)
-        if has_stalled:
-            self.tracking.reset()
-            if self._expires_ns is not None:  # the policy could not be heard, or could not see
-                self._expires_ns += now_ns - self.stalls.commanded_ns
-
-    def _latch(self, now_ns: int, fault: Fault) -> None:
-        self.phase, self.fault = "idle", fault.with_traceback(None)
-        self._event(now_ns, "fault", fault=fault.kind, reason=fault.reason)
-
-    def _count_refusal(self, reason: str) -> str:
-        self.refusals, self.last_refusal = self.refusals + 1, reason
-        return reason
-
-    def _event(self, now_ns: int, kind: Any, **detail: Any) -> None:
-        self._emit(EventRecord(self._index, now_ns, kind, detail))
-
-    def _emit(self, record: Record) -> None:
-        self._index += 1
-        for observe in self.observers:
-            observe(record)
+    def _command_at_rest(self, position: Array) -> Command:
+        return Command(position, np.zeros(len(position)), self._dynamics.holding_effort(position))

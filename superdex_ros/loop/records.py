@@ -2,83 +2,84 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from superdex_ros.arrays import Array
-from superdex_ros.goals.goal import Goal, Input
-from superdex_ros.loop.state import State
+from superdex_ros.loop.assembly import Outputs
+from superdex_ros.model.state import State
 from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.base import Input
+from superdex_ros.motion.coordinator import Goals
+from superdex_ros.motion.status import GoalStatus
+from superdex_ros.safety.driver_message import Command
 
-FaultKind = Literal["stale", "state", "limit", "tracking", "gap", "component", "actions", "driver", "robot", "stop"]
-STOP_REASON = "stopped on request"
-
-
-class Fault(Exception):
-    """A reason to stop commanding. It latches."""
-
-    def __init__(self, kind: FaultKind, reason: str) -> None:
-        super().__init__(reason)
-        self.kind = kind
-        self.reason = reason
-
-
-class Command(NamedTuple):
-    """For every DOF. An effort joint has its measured position and velocity; a position joint has no effort."""
-
-    position: Array
-    velocity: Array
-    effort: Array
+RefusalCause = Literal["", "malformed", "target", "inactive", "flood"]
+EventKind = Literal["activate", "stop", "clear_fault", "restart", "set_params", "set_mode", "cancel", "fault"]
 
 
 @dataclass(slots=True)
 class ArrivalRecord:
+    """An input has arrived, and was queued or refused."""
+
     index: int
     now_ns: int
     id: int
     kind: str  # the input's class
     sent: Input | None = None  # a refused input may be of any size, and did nothing, so it is not kept
     refusal: str = ""  # empty if it was accepted
-    cause: Literal["", "malformed", "target", "inactive", "flood"] = ""
+    cause: RefusalCause = ""
 
 
 @dataclass(slots=True)
 class GoalRecord:
+    """One goal step."""
+
     index: int
     now_ns: int
     state: State
-    goal: Goal
+    goals: Goals
     was_set: bool = False
-    id: int = 0  # of the last input that went into the goal
+    id: int = 0  # of the last input that went into the goals
     action: tuple[float, ...] | None = None  # the last action applied in this step
 
 
 @dataclass(slots=True)
 class StepRecord:
-    """The stages after `state` are None where a fault ended the step, the state was stale or the loop was idle."""
+    """One control step. The stages after `state` are None where a fault, a stale state or an idle loop ended it."""
 
     index: int
     now_ns: int
     state: State
-    pass_index: int = 0  # control steps since the last goal step
+    mode: str
+    pass_index: int  # control steps since the last goal step
     position: Array | None = None  # unwrapped
     velocity: Array | None = None  # reported or estimated
-    tool_pose: TransformRT | None = None
+    tool_poses: Mapping[str, TransformRT] | None = None  # of the arms that a guard watches
     reference_position: Array | None = None
     reference_velocity: Array | None = None
-    reference_pose: TransformRT | None = None
-    outputs: list[Array] | None = None  # each controller's efforts
-    actuated: Array | None = None  # their sum, after the actuators and the fade of a gain change
+    reference_poses: Mapping[str, TransformRT] | None = None  # of the arms that a controller holds to a pose
+    outputs: Outputs | None = None
+    actuated: Array | None = None  # the sum of the efforts, after the actuators and the fade of a gain change
     command: Command | None = None
 
 
 @dataclass(slots=True)
-class EventRecord:
-    """`fault` and `goal_refused` are the loop's own findings. The other kinds are calls made to it."""
+class StatusRecord:
+    """A goal that was accepted has ended."""
 
     index: int
     now_ns: int
-    kind: Literal["activate", "stop", "clear_fault", "restart", "set_params", "fault", "goal_refused"]
+    status: GoalStatus
+
+
+@dataclass(slots=True)
+class EventRecord:
+    """A fault that the loop has found, or a call that was made to it."""
+
+    index: int
+    now_ns: int
+    kind: EventKind
     detail: Mapping[str, Any]
 
 
-Record = ArrivalRecord | GoalRecord | StepRecord | EventRecord
+Record = ArrivalRecord | GoalRecord | StepRecord | StatusRecord | EventRecord

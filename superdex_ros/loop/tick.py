@@ -1,68 +1,131 @@
 """Everything that a component can read in one control step."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from superdex_ros.arrays import Array, frozen
-from superdex_ros.model.kinematics import Kinematics, Tool
-from superdex_ros.model.robot import Robot
+from superdex_ros.arrays import Array
+from superdex_ros.model.groups import Group
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT, transform
+from superdex_ros.motion.coordinator import MotionCoordinator
 
 POSITION_FIELDS = ("target_pose", "pose_dofs")  # the joint reference, under its two names
-REFERENCE_FIELDS = (*POSITION_FIELDS, "target_velocity", "root_from_target_ee")
-# The fields that exist only where the config names a tool.
+POSE_FIELD = "root_from_target_ee"
+REFERENCE_FIELDS = (*POSITION_FIELDS, POSE_FIELD, "target_velocity", "target_twist")
+# The fields that are those of one arm.
 TOOL_FIELDS = {
     "root_from_ee",
     "world_from_ee",
     "world_from_ee_link",
     "ee_jacobian",
     "tool_jacobian",
-    "root_from_target_ee",
+    POSE_FIELD,
+    "target_twist",
+    "target_task_gains",
 }
 
 
-class Tick:
-    """Each public name here can be a field of an Obsv or a Target; `docs/components.md` describes them.
+@dataclass(slots=True)
+class StepInputs:
+    """What the loop has put in place for the present step. Only `Assembly` writes to it."""
 
-    Arrays are read-only or the reader's own. Kinematics are computed when they are asked for.
+    motions: MotionCoordinator
+    position: Array
+    velocity: Array
+    wrenches: Array
+    sensor_dt: float  # s
+    target_dt: float  # s. It is 0 where the reference has jumped, which must not be differentiated
+    time: float = 0.0
+    signals: dict[str, Any] = field(default_factory=dict)
+
+
+class Tick:
+    """A read-only view of the present step, for the components of one arm.
+
+    Each property can be a field of an Obsv or a Target, and `docs/components.md` describes them. Arrays are
+    read-only or the reader's own. Kinematics are computed when they are asked for.
     """
 
-    local_to_parent_transforms: Sequence[TransformRT] = ()
+    __slots__ = ("_arm", "_inputs", "_kinematics", "_robot", "_tool_link")
 
-    def __init__(self, robot: Robot, tool: Tool | None) -> None:
-        self._kinematics = Kinematics(robot.prefab, tool)
-        self._tool_link = tool.link if tool else ""
-        self._owes_gravity = robot.settings.gravity == "loop"
-        self._target_ee = TransformRT()
-        at_rest = frozen(np.zeros(robot.size))
-        self.dt = 1 / robot.settings.rates.control
-        self.target_dt = self.dt  # 0 while the reference moves in steps, which must not be differentiated
-        self.time = 0.0
-        self.effort_limits = robot.effort_limit
-        self.dof_positions = self.target_pose = robot.home
-        self.dof_velocities = self.target_velocity = self.target_effort = at_rest
-        self.pose_leads = False
-        self.target_joint_gains: Array | None = None
-        self.target_task_gains: Array | None = None
-        self.signals: dict[str, Any] = {}
-        self.wrenches: Array = at_rest
+    def __init__(self, inputs: StepInputs, robot: RobotModel, kinematics: Kinematics, arm: Group) -> None:
+        self._inputs, self._robot, self._kinematics = inputs, robot, kinematics
+        self._arm, self._tool_link = arm.name, arm.tool_link
 
-    def set_state(self, position: Array, velocity: Array) -> None:
-        self.dof_positions, self.dof_velocities = position, velocity
-        self._kinematics.set_state(position, velocity)
-
-    def set_target_ee(self, root_from_target: TransformRT) -> None:
-        self._target_ee = root_from_target
+    # The state
 
     @property
-    def pose_dofs(self) -> Array:
-        return self.target_pose
+    def dt(self) -> float:
+        return self._robot.dt
+
+    @property
+    def time(self) -> float:
+        return self._inputs.time
+
+    @property
+    def dof_positions(self) -> Array:
+        return self._inputs.position
+
+    @property
+    def dof_velocities(self) -> Array:
+        return self._inputs.velocity
+
+    @property
+    def signals(self) -> dict[str, Any]:
+        return self._inputs.signals
+
+    # The reference
+
+    @property
+    def target_pose(self) -> Array:
+        return self._inputs.motions.reference.position
+
+    pose_dofs = target_pose
+
+    @property
+    def target_velocity(self) -> Array:
+        return self._inputs.motions.reference.velocity
 
     @property
     def root_from_target_ee(self) -> TransformRT:
-        return transform(self._target_ee.q, self._target_ee.p)
+        pose = self._inputs.motions.reference.tool_pose(self._arm)
+        return transform(pose.q, pose.p)
+
+    @property
+    def target_twist(self) -> Array:
+        twist = self._inputs.motions.reference.tool_twist(self._arm)
+        return np.ravel(twist.reshape(2, 3) @ self._kinematics.world_from_root.rotation_matrix().T)
+
+    @property
+    def pose_leads(self) -> bool:
+        return self._arm in self._inputs.motions.goals.pose_leads
+
+    @property
+    def target_effort(self) -> Array:
+        return self._inputs.motions.goals.effort
+
+    @property
+    def target_joint_gains(self) -> Array | None:
+        return self._inputs.motions.goals.joint_gains
+
+    @property
+    def target_task_gains(self) -> Array | None:
+        return self._inputs.motions.goals.task_gains.get(self._arm)
+
+    @property
+    def local_to_parent_transforms(self) -> Sequence[TransformRT]:
+        """Always empty. SuperDex's pose controller takes these in place of `pose_dofs`."""
+        return ()
+
+    # The model
+
+    @property
+    def effort_limits(self) -> Array:
+        return self._robot.effort_limit
 
     @property
     def world_from_root(self) -> TransformRT:
@@ -103,8 +166,8 @@ class Tick:
 
     @property
     def bias_effort(self) -> Array:
-        """With gravity only where this loop owns it, so that a law which adds this is right on any arm."""
-        return self._kinematics.bias(gravity=self._owes_gravity)
+        """Coriolis, and gravity only where this loop owns it, so that a law which adds this is right on any arm."""
+        return self._kinematics.bias(gravity=self._robot.loop_owns_gravity)
 
-    def fields(self) -> list[str]:
-        return [name for name in dir(self) if name[0] != "_" and not callable(getattr(Tick, name, None))]
+
+FIELDS = tuple(name for name, member in vars(Tick).items() if isinstance(member, property))

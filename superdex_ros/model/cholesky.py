@@ -1,4 +1,4 @@
-"""Small positive definite systems. At this size MuJoCo's factorisation costs a third of numpy's solvers."""
+"""Small positive definite systems. At this size MuJoCo's factorisation is quicker than numpy's solvers."""
 
 import mujoco
 import numpy as np
@@ -9,12 +9,12 @@ _MIN_PIVOT = 1e-15
 
 
 def is_positive_definite(matrix: Array) -> bool:
-    """Overwrites `matrix`."""
+    """Whether this symmetric matrix is positive definite. It is overwritten."""
     return bool(mujoco.mju_cholFactor(matrix, _MIN_PIVOT) == len(matrix))
 
 
 def solve_positive_definite(matrix: Array, vector: Array) -> Array:
-    """Overwrites `matrix`."""
+    """The x for which `matrix` x = `vector`. The matrix is overwritten."""
     mujoco.mju_cholFactor(matrix, _MIN_PIVOT)
     solution = np.empty(len(vector))
     mujoco.mju_cholSolve(solution, matrix, vector)

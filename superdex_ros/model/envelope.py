@@ -36,6 +36,11 @@ class SpeedEnvelope:
         self._ends = np.array([lower, upper])
         self.top_speed: Array = top_speed.min(axis=0)
 
+    def of(self, dofs: Sequence[int]) -> "SpeedEnvelope | None":
+        """The envelope of these DOFs alone, in this order. None if none of them has a limit."""
+        curves = {index: self.curves[dof] for index, dof in enumerate(dofs) if dof in self.curves}
+        return SpeedEnvelope(len(dofs), curves) if curves else None
+
     def velocity_range(self, position: Array) -> tuple[Array, Array]:
         """The lowest and the highest velocity that each joint may have at this position, in rad/s."""
         distance = np.maximum(_DIRECTIONS * (self._ends - position), 0.0)

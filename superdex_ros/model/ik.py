@@ -1,40 +1,66 @@
-"""Damped inverse kinematics, one small step at a time."""
+"""Inverse kinematics by damped least squares."""
 
 import numpy as np
 
-from superdex_ros.arrays import Array, Indices, clamp
+from superdex_ros.arrays import Array, clamp, largest
 from superdex_ros.model.cholesky import solve_positive_definite
-from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.groups import Group, GroupKinematics
 from superdex_ros.model.transform import TransformRT
 
-_DAMPING = 0.03**2  # m^2
-_METRES_PER_RADIAN = 0.3  # so that an unreachable goal gives up orientation and position in proportion
-_ROW_WEIGHTS = np.array([1.0, 1.0, 1.0, *[_METRES_PER_RADIAN] * 3])
+# How many m of position an error of 1 rad in orientation is worth. An arm that cannot have both gives up orientation.
+_TURN_WEIGHT, _TURN_WEIGHT_OF_FEW_JOINTS = 0.3, 0.01
+_LEAST_DAMPING = 0.002**2  # m^2
+_IDENTITY = np.eye(6)
+_LONGEST_STRIDE = 0.3  # rad or m
+_SOLVED = 1e-4  # m
 
 
-class InverseKinematics:
-    """Moves `joints` toward a tool pose, within their limits and by at most `max_step` a call."""
+def turn_weight(group: Group) -> float:
+    """The m of position that 1 rad of orientation is worth to this arm."""
+    return _TURN_WEIGHT if group.can_hold_orientation else _TURN_WEIGHT_OF_FEW_JOINTS
 
-    def __init__(self, kinematics: Kinematics, joints: Indices, lower: Array, upper: Array, max_step: Array) -> None:
-        self._kinematics = kinematics
-        self._joints = joints
-        self._lower, self._upper, self._max_step = lower[joints], upper[joints], max_step[joints]
 
-    def step(self, position: Array, root_from_target: TransformRT) -> Array:
-        kinematics = self._kinematics
-        kinematics.set_state(position)
-        error = kinematics.world_from_tool().error_to(kinematics.world_from_root * root_from_target) * _ROW_WEIGHTS
-        jacobian = kinematics.tool_jacobian()[:, self._joints] * _ROW_WEIGHTS[:, None]
-        # Damping that grows with the error keeps a stretched arm from shaking at a goal out of reach.
-        damping = (_DAMPING + float(np.sqrt(error @ error))) * np.eye(6)
-        start = position[self._joints]
-        for _ in self._joints:
-            change = jacobian.T @ solve_positive_definite(jacobian @ jacobian.T + damping, error)
-            blocked = ((start <= self._lower) & (change < 0)) | ((start >= self._upper) & (change > 0))
-            if not blocked.any():
-                break
-            jacobian[:, blocked] = 0.0  # the other joints take over from one at its limit
-        change /= max(1.0, float(np.max(np.abs(change) / self._max_step)))
-        result = position.copy()
-        result[self._joints] = clamp(start + change, np.minimum(self._lower, start), np.maximum(self._upper, start))
-        return result
+def row_weights(group: Group) -> Array:
+    """The weights that bring a pose error, and a Jacobian's rows, to m."""
+    return np.repeat([1.0, turn_weight(group)], 3)
+
+
+def joint_change(jacobian: Array, error: Array, damping: float = 0.0) -> Array:
+    """The least change of the joints that removes this pose error, to first order. Both have weighted rows.
+
+    `damping`, in m^2, shortens the change in directions in which the tool can hardly move.
+    """
+    square = jacobian.dot(jacobian.T) + (_LEAST_DAMPING + damping) * _IDENTITY
+    change: Array = solve_positive_definite(square, error).dot(jacobian)
+    return change
+
+
+def distance_out_of_reach(
+    group: Group,
+    kinematics: GroupKinematics,
+    start: Array,
+    target: TransformRT,
+    limits: tuple[Array, Array],
+    tries: int,
+) -> float:
+    """How near the tool gets to `target`, in weighted m, by iterating from `start` within the joints' limits.
+
+    The orientation counts only for an arm that can hold it. Zero means that a solution was found.
+    """
+    weights = row_weights(group)
+    lower, upper = np.minimum(limits[0], start), np.maximum(limits[1], start)
+    position, nearest = start, np.inf
+    for _ in range(tries):
+        error = kinematics.pose_at(position).error_to(target) * weights
+        if not group.can_hold_orientation:
+            error[3:] = 0.0
+        nearest = min(nearest, float(np.linalg.norm(error)))
+        if nearest < _SOLVED:
+            return 0.0
+        jacobian = kinematics.jacobian() * weights[:, None]
+        change = joint_change(jacobian, error, error.dot(error))
+        is_stuck = ((position <= lower) & (change < 0)) | ((position >= upper) & (change > 0))
+        if is_stuck.any():  # the other joints take over from one at its limit
+            change = joint_change(jacobian * ~is_stuck, error, error.dot(error))
+        position = clamp(position + change / max(1.0, largest(abs(change)) / _LONGEST_STRIDE), lower, upper)
+    return nearest

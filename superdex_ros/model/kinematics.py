@@ -17,6 +17,8 @@ _NOTHING, _POSES, _CENTRES, _VELOCITIES = range(4)
 
 @dataclass(frozen=True)
 class Tool:
+    """The frame that pose goals move: a link, and an offset on it."""
+
     link: str
     link_from_tool: TransformRT
 
@@ -47,9 +49,10 @@ class Kinematics:
         self._velocity: Array | None = None
         self.world_from_root = from_pose(prefab.world_from_root)
         self._root_from_world = None if self.world_from_root.is_identity() else self.world_from_root.inverse()
+        self._root_axes = self.world_from_root.inverse().rotation_matrix()
 
     def set_state(self, position: Array, velocity: Array | None = None) -> None:
-        """Keeps the arrays, so they must not change while they are the state. No velocity means at rest."""
+        """Set the joint positions and velocities, by default at rest. The arrays are kept, and must not change."""
         self._position, self._velocity, self._stage, self._world_from_tool = position, velocity, _NOTHING, None
 
     def world_from_link(self, link: str) -> TransformRT:
@@ -65,7 +68,7 @@ class Kinematics:
         return pose if self._root_from_world is None else self._root_from_world * pose
 
     def root_from_tool_at(self, position: Array) -> TransformRT:
-        """Also makes this the state."""
+        """The tool's pose in the root frame at these joint positions, which become the present state."""
         self.set_state(position)
         return self.root_from_tool()
 
@@ -75,15 +78,22 @@ class Kinematics:
         mujoco.mj_jacBody(self._model, self._data, jacobian[:3], jacobian[3:], self._tool)
         return jacobian
 
+    def root_jacobian(self) -> Array:
+        """The tool's Jacobian in the root frame's axes."""
+        jacobian = self.tool_jacobian()
+        if self._root_from_world is None:
+            return jacobian
+        return np.reshape(self._root_axes @ jacobian.reshape(2, 3, -1), (6, -1))
+
     def link_jacobian(self, link: str) -> Array:
-        """At the link's centre of mass, as SuperDex's simulator gives it."""
+        """The Jacobian at the link's centre of mass, as SuperDex's simulator gives it."""
         self._reach(_CENTRES)
         jacobian = np.empty((6, self._size))
         mujoco.mj_jacBodyCom(self._model, self._data, jacobian[:3], jacobian[3:], self._bodies[link])
         return jacobian
 
     def mass_matrix(self) -> Array:
-        """With the joints' armature."""
+        """The joint-space inertia, n x n, with the joints' armature."""
         self._reach(_CENTRES)
         mujoco.mj_makeM(self._model, self._data)
         matrix = np.empty((self._size, self._size))

@@ -3,7 +3,7 @@
 import importlib.util
 from pathlib import Path
 
-from superdex_ros.errors import InputError, import_extra, naming
+from superdex_ros.errors import InputError, errors_in_file, import_extra
 from superdex_ros.files import MEGABYTE, read_bytes
 from superdex_ros.model.bot_file import read_bot_file
 from superdex_ros.model.mjcf import read_mjcf
@@ -24,7 +24,7 @@ def is_mjcf(path: Path) -> bool:
 def load_bot_prefab_from_file(path: str | Path) -> BotPrefab:
     """Read a URDF, xacro, MJCF or `.superdex_bot` file."""
     path = Path(path)
-    with naming(str(path)):
+    with errors_in_file(str(path)):
         if path.suffix.lower() == ".superdex_bot":
             return read_bot_file(path)
         root = parse_xml(read_bytes(path, MAX_MEGABYTES))
@@ -37,7 +37,7 @@ def load_bot_prefab_from_file(path: str | Path) -> BotPrefab:
 
 def load_bot_prefab_from_urdf_text(text: str, origin: str, prefix: str = "") -> BotPrefab:
     """Read a published description. Names lose `prefix`, since a config is written without it."""
-    with naming(origin):
+    with errors_in_file(origin):
         if len(text) > MAX_MEGABYTES * MEGABYTE:
             raise InputError(f"the description is larger than the limit of {MAX_MEGABYTES} MB")
         root = parse_xml(text)

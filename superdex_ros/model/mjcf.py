@@ -163,7 +163,9 @@ def _read_actuators(model: Any, joints: dict[str, Joint]) -> None:
         for index in joints_of_actuator(model, actuator):
             name = model.joint(index).name
             strength[name] = strength.get(name, 0.0) + float(force * abs(model.actuator_gear[actuator, 0]))
-    for joint in joints.values() if strength else ():
+    if not strength:
+        return
+    for joint in joints.values():
         stated = joint.effort_limit if joint.effort_limit > 0 else np.inf
         limit = min(stated, strength.get(joint.name, 0.0))
         joint.effort_limit = limit if limit < np.inf else -1.0

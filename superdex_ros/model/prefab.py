@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.settings.schema import NotNegative, Pose, Vector
@@ -28,7 +28,7 @@ class Mimic:
 
 @dataclass
 class Joint:
-    """Units are rad and N m, or m and N for a prismatic joint. A limit of None is not stated."""
+    """A joint, in rad and N m, or m and N if it is prismatic. A limit of None is not stated."""
 
     name: str
     type: JointType = "Hard"
@@ -55,7 +55,7 @@ class Joint:
 
 @dataclass
 class Shape:
-    """For looks only. `size` is as MuJoCo has it (radii and half lengths), or a mesh's scale."""
+    """Something drawn on a link. `size` is as MuJoCo has it (radii and half lengths), or a mesh's scale."""
 
     type: Literal["box", "cylinder", "sphere", "mesh"]
     size: Vector
@@ -101,7 +101,7 @@ class Cycle:
 
 @dataclass
 class BotPrefab:
-    """Links are kept depth-first, siblings in natural order of name. That is also the order of DOFs."""
+    """A robot description. Its links, and so its DOFs, are depth-first, with siblings in natural order of name."""
 
     name: str
     links: tuple[Link, ...]
@@ -125,7 +125,7 @@ class BotPrefab:
 
     @property
     def joints(self) -> list[Joint]:
-        """Joint i connects link i to its parent."""
+        """The joint of each link, which connects it to its parent."""
         return [link.joint for link in self.links]
 
     @property
@@ -135,8 +135,15 @@ class BotPrefab:
 
     @property
     def default_pose(self) -> list[float]:
-        """Leaves out a free root's DOFs, as SuperDex does."""
+        """Each DOF's default position. A free root's are left out, as in SuperDex."""
         return [joint.default_position for joint in self.dof_joints if joint.type != "Free"]
+
+    def as_data(self) -> dict[str, Any]:
+        """The description as plain data, without the shapes. They are only for looks, and name this machine's paths."""
+        data = asdict(self)
+        for link in data["links"]:
+            link["shapes"] = ()
+        return data
 
     def link(self, name: str, key: str = "") -> Link:
         for link in self.links:

@@ -1,10 +1,10 @@
 """A description and a config put together: which joints are driven, and every limit as an array."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from superdex_ros.arrays import Array, Indices, clamp, frozen
 from superdex_ros.errors import InputError, unknown
@@ -14,7 +14,7 @@ from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.settings.per_joint import expand
-from superdex_ros.settings.schema import PerJoint, Settings
+from superdex_ros.settings.schema import DriverSettings, LimitSettings, PerJoint, Settings
 
 # How far past a position limit a joint may read before it is a fault: hard stops are soft, encoders are off.
 LIMIT_TOLERANCE = (0.02, 0.002)  # rad, m
@@ -25,25 +25,33 @@ EFFORT_LIMITS_PER_S = 11.0
 _ENVELOPE_MARGIN = 0.005  # rad short of where a speed envelope allows no motion at all
 
 
-class Robot:
-    """Arrays have one entry for each DOF of the description, driven or not. Names carry no prefix."""
+class RobotModel:
+    """The robot that a config describes: its links and joints, which of them are driven, and their limits.
+
+    Arrays have one entry for each DOF of the description, driven or not, in rad and N m, or m and N for a
+    prismatic joint. Names carry no prefix.
+    """
 
     def __init__(self, settings: Settings, description: BotPrefab | None = None) -> None:
-        self.settings = settings
+        """`description` takes the place of the config's file."""
+        self.control_rate = settings.rates.control  # Hz
+        self.dt = 1 / self.control_rate  # s
+        self.delay = settings.delay  # s, from a measurement to its command taking effect
+        self.loop_owns_gravity = settings.gravity == "loop"
         self.prefab = _adapted(description or _load(settings), settings)
         self.joints = self.prefab.dof_joints
         self.joint_names = [joint.name for joint in self.joints]
         # This refuses what the rest of the package cannot handle, such as a floating base.
         self._kinematics = Kinematics(self.prefab)
         self._prismatic = np.array([joint.type == "Prismatic" for joint in self.joints])
-        self.driver_joints = self._share_out_joints()
+        self.driver_joints = self._share_out_joints(settings.drivers)
         self.driven_names = [name for names in self.driver_joints.values() for name in names]
         self.driven = self.indices(self.driven_names)
-        self.on_effort, self.on_position = (self._on(interface) for interface in ("effort", "position"))
-        self.reported = self.driven  # the joints whose state must keep arriving
-        self._read_limits()
+        self.on_effort = self._on("effort", settings.drivers)
+        self.on_position = self._on("position", settings.drivers)
+        self._read_limits(settings.limits)
         self._read_hardware_limits()
-        self.home = self._read_home()
+        self.home = self._read_home(settings.home)
         armature = self.per_joint(settings.armature, "armature", [joint.armature for joint in self.joints])
         for joint, inertia, position in zip(self.joints, armature.tolist(), self.home.tolist(), strict=True):
             joint.armature, joint.default_position = inertia, position
@@ -53,6 +61,7 @@ class Robot:
         return len(self.joints)
 
     def indices(self, names: Iterable[str], key: str = "") -> Indices:
+        """The DOFs of these joints. An error is reported at the config's `key`."""
         names = list(names)
         for name in names:
             if name not in self.joint_names:
@@ -62,12 +71,17 @@ class Robot:
         return np.array([self.joint_names.index(name) for name in names], dtype=np.intp)
 
     def driven_indices(self, names: Iterable[str], key: str) -> Indices:
+        """As `indices`, for joints that must be driven."""
         indices = self.indices(names, key)
         if stray := self.names(np.setdiff1d(indices, self.driven)):
             raise InputError(f"no driver has {', '.join(stray)}. Add them under 'drivers'", key)
         if not len(indices):
             raise InputError("name at least one joint", key)
         return indices
+
+    def driven_among(self, joints: ArrayLike) -> Indices:
+        """The driven ones of these DOFs, in the drivers' order, which is that of a config's lists."""
+        return self.driven[np.isin(self.driven, joints)]
 
     def names(self, indices: Iterable[int]) -> list[str]:
         return [self.joint_names[index] for index in indices]
@@ -86,12 +100,12 @@ class Robot:
         result[self.driven] = expand(value, self.driven_names, key, result[self.driven], lists)
         return frozen(result)
 
-    def require_state_of(self, joints: Iterable[int]) -> None:
-        """Add these joints to `reported`. For a mimic joint, its leader is added."""
-        leaders = [mimic.joint if (mimic := self.joints[dof].mimic) else self.joint_names[dof] for dof in joints]
-        self.reported = np.union1d(self.reported, self.indices(set(leaders)))
+    def mask(self, joints: ArrayLike) -> NDArray[np.bool_]:
+        """For every DOF, whether it is one of these."""
+        return np.isin(np.arange(self.size), joints)
 
     def with_mimics(self, position: Array) -> Array:
+        """These positions, with each mimic joint where its leader puts it."""
         position = position.copy()
         for index, joint in enumerate(self.joints):
             if joint.mimic:
@@ -99,14 +113,17 @@ class Robot:
                 position[index] = joint.mimic.multiplier * leader + joint.mimic.offset
         return position
 
+    @property
+    def root_from_world(self) -> TransformRT:
+        return self._kinematics.world_from_root.inverse()
+
     def fixed_frames(self) -> dict[str, TransformRT]:
         """`root_from_frame` for the world and for each link that no joint moves."""
         self._kinematics.set_state(self.home)
-        root_from_world = self._kinematics.world_from_root.inverse()
-        frames = {"world": root_from_world}
+        frames = {"world": self.root_from_world}
         for link in self.prefab.links:
             if not link.joint.num_dofs and (link.parent is None or link.parent in frames):
-                frames[link.name] = root_from_world * self._kinematics.world_from_link(link.name)
+                frames[link.name] = self.root_from_world * self._kinematics.world_from_link(link.name)
         return frames | {self.prefab.links[0].name: TransformRT()}
 
     def sample_poses(self, count: int) -> list[Array]:
@@ -116,8 +133,7 @@ class Robot:
         poses[1:, self.driven] = np.random.default_rng(0).uniform(low, high, (count - 1, self.size))[:, self.driven]
         return [self.with_mimics(pose) for pose in poses]
 
-    def _share_out_joints(self) -> dict[str, list[str]]:
-        drivers = self.settings.drivers
+    def _share_out_joints(self, drivers: Mapping[str, DriverSettings]) -> dict[str, list[str]]:
         shares: dict[str, list[str]] = {}
         named = [name for driver in drivers.values() for name in driver.joints or ()]
         for name, driver in drivers.items():
@@ -134,14 +150,13 @@ class Robot:
                     raise InputError(f"joint {joint.name!r} mimics {joint.mimic.joint!r}. Drive that one", key)
         return shares
 
-    def _on(self, interface: str) -> Indices:
-        drivers = self.settings.drivers
+    def _on(self, interface: str, drivers: Mapping[str, DriverSettings]) -> Indices:
         chosen = (names for driver, names in self.driver_joints.items() if drivers[driver].interface == interface)
         return self.indices(name for names in chosen for name in names)
 
-    def _read_limits(self) -> None:
-        """A config may tighten the description's limits, and supplies those that it lacks."""
-        limits, joints = self.settings.limits, self.joints
+    def _read_limits(self, limits: LimitSettings) -> None:
+        """Combine the config's limits with the description's, which it may only tighten or supply."""
+        joints = self.joints
         lower = np.array([-np.inf if joint.lower is None else joint.lower for joint in joints])
         upper = np.array([np.inf if joint.upper is None else joint.upper for joint in joints])
         velocity = np.array([joint.velocity_limit or np.inf for joint in joints])
@@ -159,7 +174,9 @@ class Robot:
             ("velocity", self.velocity_limit, velocity, 1),
             ("effort", self.effort_limit, effort, 1),
         ):
-            for index in np.flatnonzero(sign * ours > sign * theirs):
+            is_looser = sign * ours > sign * theirs
+            if is_looser.any():
+                index = int(is_looser.argmax())
                 problem = f"{ours[index]:g} for {self.joint_names[index]} is past the description's {theirs[index]:g}"
                 raise InputError(f"{problem}. A config can only tighten a limit", f"limits.{key}")
         for joint in self.continuous:
@@ -190,14 +207,17 @@ class Robot:
             self.reachable_lower = clamp(lower + _ENVELOPE_MARGIN, self.lower, self.upper)
             self.reachable_upper = clamp(upper - _ENVELOPE_MARGIN, self.lower, self.upper)
 
-    def _read_home(self) -> Array:
+    def _read_home(self, given: PerJoint | None) -> Array:
         default = np.clip([joint.default_position for joint in self.joints], self.lower, self.upper)
-        home = self.per_joint(self.settings.home, "home", default)
-        for index in np.flatnonzero((home < self.lower) | (home > self.upper)):
-            raise InputError(self.describe_range(int(index), home[index]), "home")
+        home = self.per_joint(given, "home", default)
+        is_outside = (home < self.lower) | (home > self.upper)
+        if is_outside.any():
+            index = int(is_outside.argmax())
+            raise InputError(self.describe_range(index, home[index]), "home")
         return frozen(self.with_mimics(home))
 
     def describe_range(self, joint: int, position: float) -> str:
+        """Say that this position is outside the joint's limits."""
         limits = f"[{self.lower[joint]:g}, {self.upper[joint]:g}]"
         return f"{position:.4g} {self.unit(joint)} is outside the limits of {self.joint_names[joint]}, {limits}"
 

@@ -89,7 +89,7 @@ def quaternion(values: Iterable[float]) -> Quaternion:
 
 
 def from_wxyz(values: Iterable[float]) -> Quaternion:
-    """From MuJoCo's order."""
+    """A quaternion [x, y, z, w] from MuJoCo's order."""
     w, x, y, z = map(float, values)
     return (x, y, z, w)
 
@@ -142,7 +142,7 @@ class TransformRT:
         return np.array(subtract(target.p, self.p) + turn(self.q, target.q))
 
     def distance_to(self, other: "TransformRT") -> tuple[float, float]:
-        """In m and in rad."""
+        """The distance to another pose in m, and the angle to it in rad."""
         (ax, ay, az, aw), (bx, by, bz, bw) = self.q, other.q
         cosine = abs(ax * bx + ay * by + az * bz + aw * bw)
         return math.dist(self.p, other.p), 2 * math.acos(cosine) if cosine < 1 else 0.0
@@ -165,6 +165,18 @@ def transform(q: Quaternion, p: Vector) -> TransformRT:
     result.q = q
     result.p = p
     return result
+
+
+def moved(pose: TransformRT, translation: Vector, rotation: Vector) -> TransformRT:
+    """The pose, shifted and then turned about its own origin by a rotation vector. Both are in its parent's axes."""
+    return transform(normalized(multiply(from_rotation_vector(rotation), pose.q)), add(pose.p, translation))
+
+
+def between(start: TransformRT, end: TransformRT, share: float) -> TransformRT:
+    """The pose that is this share of the way along the straight line and the shortest arc."""
+    if share == 1:
+        return end
+    return moved(start, scaled(subtract(end.p, start.p), share), scaled(turn(start.q, end.q), share))
 
 
 def from_pose(pose: Pose) -> TransformRT:

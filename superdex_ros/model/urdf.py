@@ -34,7 +34,7 @@ def parse_xml(text: str | bytes) -> Element:
 
 
 def read_urdf(robot: Element, folder: Path) -> BotPrefab:
-    """`folder` is where relative mesh paths start."""
+    """The robot that a <robot> element describes. Relative mesh paths start at `folder`."""
     if robot.tag != "robot":
         raise InputError(f"expected <robot> (URDF) or <mujoco> (MJCF), not <{robot.tag}>")
     names = [_text(link, "name") for link in robot.findall("link")]

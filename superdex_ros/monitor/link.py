@@ -9,14 +9,15 @@ from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from superdex_ros.monitor.model import BUTTONS, JOINT_TOPICS, MonitorModel, Status
-from superdex_ros.nodes.entities import Entities
+from superdex_ros.monitor.model import BUTTONS, JOINT_TOPICS, Diagnostic, MonitorModel
+from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.messages import to_status
 
 _TRANSITIONS = ("activate", "deactivate")
 
 
-class Link:
-    """It connects to a controller as soon as it hears of it, so that Stop never waits for discovery."""
+class MonitorLink:
+    """Feeds the model. It connects to each controller that it hears of, so that Stop never waits for discovery."""
 
     def __init__(self, node: Any, model: MonitorModel) -> None:
         self._model = model
@@ -47,8 +48,8 @@ class Link:
     def _on_diagnostics(self, message: Any) -> None:
         for one in message.status:
             values = {pair.key: pair.value for pair in one.values}
-            self._model.on_status(
-                one.name, Status(one.level == DiagnosticStatus.OK, one.message, values, time.monotonic())
+            self._model.on_diagnostic(
+                one.name, Diagnostic(one.level == DiagnosticStatus.OK, one.message, values, time.monotonic())
             )
         for node in self._model.controllers():
             if node not in self._clients:
@@ -56,8 +57,12 @@ class Link:
                 self._clients[node] = {
                     name: self._entities.client(kind, f"/{node}/{name}") for name, kind in kinds.items()
                 }
+                self._entities.subscribe(DiagnosticArray, f"/{node}/status", partial(self._on_status, node), 1)
                 for topic in JOINT_TOPICS:
                     self._entities.subscribe(JointState, f"/{node}/{topic}", partial(self._on_joints, node, topic), 1)
+
+    def _on_status(self, node: str, message: Any) -> None:
+        self._model.on_status(node, to_status(message))
 
     def _on_joints(self, node: str, topic: str, message: Any) -> None:
         values = message.effort if topic == "command" else message.position

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from superdex_ros.runtime.status import ControllerStatus
+
 STALE_AFTER_S = 3.0
 JOINT_TOPICS = ("goal", "reference", "measured", "command")
 JOINT_COLUMNS = ("Joint", "Goal", "Reference", "State", "Effort", "Saturated")
@@ -20,7 +22,7 @@ Level = Literal["ok", "warn", "error", "stale"]
 
 
 @dataclass(frozen=True)
-class Status:
+class Diagnostic:
     is_ok: bool
     message: str
     values: Mapping[str, str]
@@ -39,28 +41,34 @@ class View:
 
 
 class MonitorModel:
-    """ROS's thread only replaces entries, and Qt's only reads them, so neither needs a lock."""
+    """The latest news of each node. It needs no lock: ROS's thread only replaces entries, and Qt's reads them."""
 
     def __init__(self) -> None:
         self.selected = ""
         self.reply = ""
-        self._statuses: dict[tuple[str, str], Status] = {}
+        self._diagnostics: dict[tuple[str, str], Diagnostic] = {}
+        self._statuses: dict[str, ControllerStatus] = {}
         self._joints: dict[tuple[str, str], tuple[dict[str, float], float]] = {}
 
     def controllers(self) -> list[str]:
-        return sorted(node for node, part in list(self._statuses) if part == "lifecycle" and self._is_controller(node))
+        return sorted(
+            node for node, part in list(self._diagnostics) if part == "lifecycle" and self._is_controller(node)
+        )
 
-    def on_status(self, name: str, status: Status) -> None:
+    def on_diagnostic(self, name: str, diagnostic: Diagnostic) -> None:
         node, _, part = name.partition(": ")
-        self._statuses[node, part] = status
+        self._diagnostics[node, part] = diagnostic
         if not self.selected and part == "lifecycle" and self._is_controller(node):
             self.selected = node
+
+    def on_status(self, node: str, status: ControllerStatus) -> None:
+        self._statuses[node] = status
 
     def on_joints(self, node: str, topic: str, names: Sequence[str], values: Sequence[float], now: float) -> None:
         self._joints[node, topic] = (dict(zip(names, values, strict=False)), now)
 
     def view(self, now: float) -> View:
-        if (lifecycle := self._statuses.get((self.selected, "lifecycle"))) is None:
+        if (lifecycle := self._diagnostics.get((self.selected, "lifecycle"))) is None:
             return View("stale", "Waiting for a controller node")
         if now - lifecycle.received > STALE_AFTER_S:
             # Stop stays available: the node may be running, with only its diagnostics lost.
@@ -76,23 +84,34 @@ class MonitorModel:
                 "warn", state.capitalize(), lifecycle.message.removeprefix(state).lstrip(": "), reply=self.reply
             )
         loop, timing, joint_state = (self._values(part) for part in ("loop", "timing", "state"))
-        fault = loop.get("fault", "")
+        status = self._statuses.get(self.selected)
+        fault = status.reason if status and status.fault else ""
         troubles = [
-            status.message
+            diagnostic.message
             for part in ("checks", "state", "loop", "timing", "trace")
-            if (status := self._statuses.get((self.selected, part))) and not status.is_ok
+            if (diagnostic := self._diagnostics.get((self.selected, part))) and not diagnostic.is_ok
         ]
-        enabled = {"stop", "save_trace"} | ({"reset_fault"} if fault else set())
-        enabled |= {"deactivate"} if state == "active" else set() if fault else {"activate"}
-        if fault or not self._is_ok("checks"):
-            enabled.add("recover")
+        applies = {
+            "stop": True,
+            "save_trace": True,
+            "activate": state == "inactive" and not fault,
+            "deactivate": state == "active",
+            "reset_fault": fault,
+            "recover": fault or not self._is_ok("checks"),
+        }
         facts = {
+            "Mode": status.mode if status else "-",
+            "Goal": _newest_goal(status),
             "Goal rate": _rate(timing, "goal"),
             "Control rate": _rate(timing, "control"),
             "State": f"{_number(joint_state, 'age (ms)', 1)} ms old, {_number(joint_state, 'rate (Hz)', 0)} Hz",
             "Inputs": f"{loop.get('inputs', '-')} received, {loop.get('inputs dropped', '-')} dropped",
         }
-        headline = state.capitalize() + ", dry run" * (loop.get("dry run") == "True") + ", fault latched" * bool(fault)
+        headline = state.capitalize()
+        if loop.get("dry run") == "True":
+            headline += ", dry run"
+        if fault:
+            headline += ", fault latched"
         level: Level = "error" if fault else "ok" if state == "active" and not troubles else "warn"
         return View(
             level,
@@ -100,20 +119,20 @@ class MonitorModel:
             fault or next(iter(troubles), ""),
             facts,
             self._rows(loop, now),
-            frozenset(enabled),
+            frozenset(button for button, is_enabled in applies.items() if is_enabled),
             self.reply,
         )
 
     def _is_controller(self, node: str) -> bool:
-        return node.rpartition("/")[2] == "controller" or (node, "loop") in self._statuses
+        return node.rpartition("/")[2] == "controller" or (node, "loop") in self._diagnostics
 
     def _is_ok(self, part: str) -> bool:
-        status = self._statuses.get((self.selected, part))
-        return status is None or status.is_ok
+        diagnostic = self._diagnostics.get((self.selected, part))
+        return diagnostic is None or diagnostic.is_ok
 
     def _values(self, part: str) -> Mapping[str, str]:
-        status = self._statuses.get((self.selected, part))
-        return status.values if status else {}
+        diagnostic = self._diagnostics.get((self.selected, part))
+        return diagnostic.values if diagnostic else {}
 
     def _rows(self, loop: Mapping[str, str], now: float) -> list[tuple[str, ...]]:
         known = [self._joints.get((self.selected, topic), ({}, now)) for topic in JOINT_TOPICS]
@@ -124,6 +143,13 @@ class MonitorModel:
             share = loop.get(f"saturation {name}")  # only an effort joint has one
             rows.append((name, *cells[:3], *((cells[3], f"{float(share):.0%}") if share else ("-", "-"))))
         return rows
+
+
+def _newest_goal(status: ControllerStatus | None) -> str:
+    goals = [goal for goal, _ in status.goals if goal.status != "refused"] if status else []
+    if not goals:
+        return "-"
+    return f"{goals[-1].status}: {goals[-1].reason}" if goals[-1].reason else goals[-1].status
 
 
 def _number(values: Mapping[str, str], key: str, decimals: int) -> str:

@@ -21,6 +21,8 @@ def _label() -> QtWidgets.QLabel:
 
 
 class MonitorWidget(QtWidgets.QWidget):  # type: ignore[misc]
+    """Shows the selected controller, and passes on clicks."""
+
     def __init__(self, model: MonitorModel, request: Callable[[str], None]) -> None:
         """`request` is given the key of a button that was pressed."""
         super().__init__()

@@ -8,10 +8,11 @@ import numpy as np
 
 from superdex_ros.arrays import Array, clamp, finite
 from superdex_ros.errors import InputError
-from superdex_ros.goals.parts import ActionLayout, JointPositionPart
-from superdex_ros.model.kinematics import Kinematics, Tool
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.groups import Groups
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import wxyz
+from superdex_ros.motion.parts import ActionLayout, JointPositionPart
 from superdex_ros.settings.per_joint import expand
 from superdex_ros.settings.schema import ObservationSettings
 
@@ -25,16 +26,18 @@ class Inputs:
 
 
 class Term:
+    """One named part of the observation."""
+
     def __init__(
-        self, name: str, settings: ObservationSettings, robot: Robot, layout: ActionLayout, tool: Tool | None
+        self, name: str, settings: ObservationSettings, robot: RobotModel, groups: Groups, layout: ActionLayout
     ) -> None:
         key, source = f"policy.observations.{name}", settings.source
         self.name, self.settings = name, settings
         if source.startswith("tool"):
-            if tool is None:
-                raise InputError("this observation needs tool.link", key)
-            self._kinematics = Kinematics(robot.prefab, tool)
+            self._kinematics = Kinematics(robot.prefab, groups.arm(settings.group, "this observation", key).tool)
         self._joints = robot.indices(settings.joints or robot.driven_names, f"{key}.joints")
+        if settings.group and not settings.joints:
+            self._joints = robot.driven_among(groups.named(settings.group, f"{key}.group").joints)
         sizes = {"last_action": layout.width, "tool_position": 3, "tool_pose": 7, "topic": settings.size or 0}
         axes = [str(index) for index in range(sizes[source])] if source in sizes else robot.names(self._joints)
         usual_offset = robot.home[self._joints] if source == "joint_position" else 0.0
@@ -56,7 +59,7 @@ class Term:
         self._history.clear()
 
     def observe(self, inputs: Inputs) -> Array:
-        """Oldest first. After a reset the first sample fills the history."""
+        """The term with its history, oldest first. After a reset the first sample fills the history."""
         value = self._read(inputs)
         if not finite(value):
             raise InputError(f"the observation {self.name!r} is not finite")

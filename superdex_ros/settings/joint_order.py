@@ -20,6 +20,9 @@ _PER_JOINT = (
     "limits.effort",
     "limits.effort_rate",
     "limits.tracking_error",
+    "limits.goal_error",
+    "modes.*.reference.*",
+    "modes.*.limits.*",
     "sim.servo.*",
     "sensors.*.params.*",
 )
@@ -35,27 +38,31 @@ def keep_on_their_joints(inherited: Data, merged: Data) -> Data:
         for path in _PER_JOINT:
             _tie(data, path.split("."), [driven, next(iter(before.values()))])
         # The order of an action's values, and of an observation's, is the one that the policy was trained on.
-        for part in _entries(data.get("actions"), "parts").values():
+        for part in entries(data.get("actions"), "parts").values():
             if part.get("type") in _JOINT_PARTS:
                 part["joints"] = part.get("joints") or driven
-        for term in _entries(data.get("policy"), "observations").values():
+        for term in entries(data.get("policy"), "observations").values():
             if term.get("source") in ("joint_position", "joint_velocity"):
                 term["joints"] = term.get("joints") or driven
     for name, joints in before.items():
         if _is_reordered(joints, after.get(name, [])):
             for gain in ("p", "d"):
                 _tie(data, ["drivers", name, gain], [joints])
-    for name, controller in _entries(data, "controllers").items():
-        joints = _controlled(controller, inherited)
-        if _is_reordered(joints, _controlled(_entries(merged, "controllers").get(name, {}), merged)):
-            _tie(controller, ["params", "*"], [joints])
+    merged_modes = entries(merged, "modes")
+    owners = [(data, merged), *((mode, merged_modes.get(name, {})) for name, mode in entries(data, "modes").items())]
+    for owner, merged_owner in owners:
+        for name, controller in entries(owner, "controllers").items():
+            joints = _controlled(controller, inherited)
+            if _is_reordered(joints, _controlled(entries(merged_owner, "controllers").get(name, {}), merged)):
+                _tie(controller, ["params", "*"], [joints])
     return data
 
 
-def _entries(owner: Any, section: str) -> dict[str, Data]:
-    """Whatever is malformed is left out here, for the schema to refuse."""
-    entries = owner.get(section) if isinstance(owner, dict) else None
-    return {name: one for name, one in entries.items() if isinstance(one, dict)} if isinstance(entries, dict) else {}
+def entries(owner: Any, section: str) -> dict[str, Data]:
+    """A section's entries by name. Whatever is malformed is left out here, for the schema to refuse."""
+    if not isinstance(owner, dict) or not isinstance(owner.get(section), dict):
+        return {}
+    return {name: entry for name, entry in owner[section].items() if isinstance(entry, dict)}
 
 
 def _names(entry: Data) -> list[str]:
@@ -63,7 +70,7 @@ def _names(entry: Data) -> list[str]:
 
 
 def _driver_joints(data: Data, interface: str | None = None) -> dict[str, list[str]]:
-    drivers = _entries(data, "drivers").items()
+    drivers = entries(data, "drivers").items()
     return {name: _names(one) for name, one in drivers if interface in (None, one.get("interface", "effort"))}
 
 
@@ -89,9 +96,10 @@ def _tie(owner: Any, path: list[str], orders: list[list[str]]) -> None:
             _tie(owner[key], path[1:], orders)
             continue
         # A list that has had single joints overridden stands under "*".
-        entries = owner[key] if isinstance(owner[key], dict) else {"*": owner[key]}
-        values = entries.get("*")
-        if isinstance(values, list) and all(type(value) in (int, float) for value in values):
-            for order in [order for order in orders if len(order) == len(values)][:1]:
-                tied = ORDER_SEPARATOR.join(order)
-                owner[key] = {tied if pattern == "*" else pattern: entry for pattern, entry in entries.items()}
+        by_pattern = owner[key] if isinstance(owner[key], dict) else {"*": owner[key]}
+        values = by_pattern.get("*")
+        if not isinstance(values, list) or not all(type(value) in (int, float) for value in values):
+            continue
+        if fitting := [order for order in orders if len(order) == len(values)]:
+            tied = ORDER_SEPARATOR.join(fitting[0])
+            owner[key] = {tied if pattern == "*" else pattern: entry for pattern, entry in by_pattern.items()}

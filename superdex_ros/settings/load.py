@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from superdex_ros.errors import InputError, blaming, unknown
-from superdex_ros.files import parse_json_object, read_json_object
+from superdex_ros.errors import InputError, errors_at_lines, unknown
+from superdex_ros.files import read_json_object
 from superdex_ros.settings.document import read_yaml
-from superdex_ros.settings.joint_order import keep_on_their_joints
+from superdex_ros.settings.joint_order import entries, keep_on_their_joints
+from superdex_ros.settings.merge import merge
 from superdex_ros.settings.migrate import migrated
 from superdex_ros.settings.mjlab import apply_mjlab_export
+from superdex_ros.settings.modes import settings_by_mode
 from superdex_ros.settings.parse import convert, parse
 from superdex_ros.settings.robosuite import apply_robosuite_config
 from superdex_ros.settings.schema import Names, Settings
@@ -47,7 +49,7 @@ def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str
     # Through JSON, so that the caller's data is not changed and numpy values become plain.
     extra: Data = json.loads(json.dumps(overrides or {}, default=_plain))
     origins = {key: where for key, where in origins.items() if not _is_set(extra, key)}
-    with blaming(origins):
+    with errors_at_lines(origins):
         _resolve_paths(extra, Path.cwd())
         layers = [*layers, extra]
         data: Data = reduce(_extend, layers, {})
@@ -60,6 +62,7 @@ def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str
                 typed: Data = reduce(_extend, layers[first:], {})
                 data = merge(translated, without_nulls({name: typed.get(name) for name in _TRANSLATED_SECTIONS}))
         settings = parse(Settings, migrated(data))
+        settings_by_mode(settings)  # for its errors
     settings.origins.update(origins)
     return settings
 
@@ -82,36 +85,6 @@ def as_data(settings: Settings) -> Data:
     return data
 
 
-def merge(base: Any, change: Any, *, spelling_is_free: bool = False) -> Any:
-    """Mappings merge, null removes a key, and an entry of another `type` starts afresh."""
-    if not isinstance(change, dict):
-        return change
-    if _is_numbers(base):
-        base = {"*": base}  # a few joints by name, over the values for all of them
-    if isinstance(base, str) and base.lstrip().startswith("{"):
-        base = parse_json_object(base, "inherited params")
-    if not isinstance(base, dict):
-        base = {}
-    if spelling_is_free:
-        inherited = {folded(name): name for name in base}
-        change = {
-            inherited.get(folded(name), name) if len(set(map(folded, change))) == len(change) else name: value
-            for name, value in change.items()
-        }
-    if "type" in base and change.get("type", base["type"]) != base["type"]:
-        base = {name: base[name] for name in ("joints", "joint", "link", "interface") if name in base}
-    merged = base | {
-        name: merge(base.get(name), value, spelling_is_free=name == "params") for name, value in change.items()
-    }
-    # A null that removes nothing stays, so that a misspelt key is still noticed.
-    return {name: value for name, value in merged.items() if value is not None or name not in base}
-
-
-def folded(name: str) -> str:
-    """SuperDex's JSON keys differ from the Python names of params only in case and underscores."""
-    return name.replace("_", "").lower()
-
-
 def _find(name: str, folder: Path) -> Path:
     if name in profile_names():
         return PROFILES / f"{name}.yaml"
@@ -129,7 +102,7 @@ def _read_layers(path: Path, origins: dict[str, str], children: tuple[Path, ...]
         raise InputError(f"{path}: 'extends' is nested deeper than the limit of {MAX_EXTENDS} files")
     data, lines, blanks = read_yaml(path)
     layers: list[Data] = []
-    with blaming(lines):
+    with errors_at_lines(lines):
         if (parent := data.pop("extends", None)) is not None:
             try:
                 parent_path = _find(str(parent), path.parent)
@@ -171,10 +144,12 @@ def _resolve_paths(data: Data, folder: Path) -> None:
         data["robosuite"] = {"file": absolute(data["robosuite"])}
     if isinstance(data.get("python_path"), list):
         data["python_path"] = [absolute(name) for name in data["python_path"]]
-    for section in ("controllers", "actuators", "sensors"):
-        entries = data.get(section)
-        for name, entry in entries.items() if isinstance(entries, dict) else ():
-            for key in ("params", "init") if isinstance(entry, dict) else ():
+    sections = {section: entries(data, section) for section in ("controllers", "actuators", "sensors")}
+    for name, mode in entries(data, "modes").items():
+        sections[f"modes.{name}.controllers"] = entries(mode, "controllers")
+    for section, components in sections.items():
+        for name, entry in components.items():
+            for key in ("params", "init"):
                 value = entry.get(key)
                 if isinstance(value, str) and not value.lstrip().startswith("{"):
                     entry[key] = _params_file(Path(absolute(value)), f"{section}.{name}.{key}")
@@ -188,11 +163,6 @@ def _params_file(path: Path, key: str) -> str:
         raise InputError(error.problem, key) from None
 
 
-def _is_numbers(value: object) -> bool:
-    items = value if isinstance(value, list) and value else [value]
-    return all(type(item) in (int, float) for item in items)
-
-
 def _is_set(data: Any, key: str) -> bool:
     for name in key.split("."):
         if not isinstance(data, dict) or name not in data:
@@ -202,7 +172,7 @@ def _is_set(data: Any, key: str) -> bool:
 
 
 def _was_removed(data: Any, key: str) -> bool:
-    """Not the opposite of `_is_set`: a key that leads into a list is neither, so that its item keeps its line."""
+    """Whether the data lacks this dotted key. A key that leads into a list counts as present."""
     name, _, rest = key.partition(".")
     return isinstance(data, dict) and (name not in data or (bool(rest) and _was_removed(data[name], rest)))
 

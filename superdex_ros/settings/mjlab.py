@@ -56,12 +56,12 @@ def apply_mjlab_export(data: dict[str, Any]) -> dict[str, Any]:
     observed = convert(Mapping[str, Mapping[str, Any]], policy.get("observations") or {}, "policy.observations")
     _ask_for_what_is_missing(policy, metadata, observed)
     joints = list(convert(Names, policy.get("joints") or names, "policy.joints"))
-    for joint in set(joints) - set(names):
-        raise InputError(unknown("joint", joint, names), "policy.joints")
+    if strays := set(joints) - set(names):
+        raise InputError(unknown("joint", min(strays), names), "policy.joints")
     if joints != (ordered := [name for name in names if name in joints]):
         raise InputError(f"mjlab orders actions as its model orders joints: {', '.join(ordered)}", "policy.joints")
-    for label in observed.keys() - set(labels):
-        raise InputError(unknown("observation", label, labels), f"policy.observations.{label}")
+    if strays := observed.keys() - set(labels):
+        raise InputError(unknown("observation", min(strays), labels), f"policy.observations.{min(strays)}")
     home = dict(zip(names, metadata.flat("default_joint_pos", len(names)), strict=True))
     scale = metadata.flat("action_scale")
     part = {

@@ -90,15 +90,15 @@ def apply_robosuite_config(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _choose_part(document: dict[str, Any], name: str) -> tuple[dict[str, Any], bool]:
-    """Also says whether the gripper's value comes first. As in robosuite, parts that the robot lacks are unused."""
+    """The named part's config, and whether the gripper's value comes first. As in robosuite, other parts are unused."""
     if "body_parts" not in document:
         return document, False
     extras = convert(Mapping[str, Any], document.pop("composite_controller_specific_configs", None) or {}, "configs")
     order = convert(Names, extras.pop("body_part_ordering", None) or (), "body_part_ordering")
     if document.get("type", "BASIC") != "BASIC":
         raise InputError(f"only BASIC can be honoured, not {document['type']!r}", "type")
-    for key in [*extras, *document.keys() - {"type", "body_parts"}]:
-        raise InputError("this key cannot be honoured", key)
+    if strays := [*extras, *document.keys() - {"type", "body_parts"}]:
+        raise InputError("this key cannot be honoured", strays[0])
     parts = convert(Mapping[str, Mapping[str, Any]], document["body_parts"], "body_parts")
     parts |= parts.pop("arms", {})
     if name not in parts:
@@ -112,7 +112,8 @@ def _translate(entry: dict[str, Any], request: _Request) -> tuple[dict[str, Any]
         raise InputError(unknown("controller", kind, _TYPES), "type")
     largest, own = _TYPES[kind]
     given = _COMMON | own | {"output_min": np.negative(largest).tolist(), "output_max": largest}
-    for key in entry.keys() - given.keys():
+    if strays := entry.keys() - given.keys():
+        key = min(strays)
         moved = "robosuite ignores this key. If training set the mode, say so in robosuite.goal_update_mode"
         raise InputError(moved if key == "goal_update_mode" else f"for {kind}, {unknown('key', key, given)}", key)
     given |= entry
@@ -153,7 +154,7 @@ def _translate(entry: dict[str, Any], request: _Request) -> tuple[dict[str, Any]
 
 
 def _scaling(given: Mapping[str, Any]) -> dict[str, Any]:
-    """robosuite clips, then maps the input range onto the output range."""
+    """The part's keys that clip an action and map its range onto the output range, as robosuite does."""
     keys = ("input_min", "input_max", "output_min", "output_max")
     ends = [convert(Numbers, given[key], key) for key in keys]
     try:

@@ -24,6 +24,10 @@ Ceiling = Annotated[PerJoint | None, Range(0, above_low=True, may_be_infinite=Tr
 # A component's params: a mapping, or the string that SuperDex calls `param_args`.
 Params = Mapping[str, Any] | str
 
+DEFAULT_MODE = "default"  # the top-level controllers, limits and reference
+DEFAULT_TOOL_SPEED = 0.4  # m/s
+DEFAULT_STATE_TIMEOUT = 0.05  # s
+
 _ROS_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
@@ -50,6 +54,30 @@ class ToolSettings:
 
 
 @dataclass(frozen=True)
+class Box:
+    min: Vector
+    max: Vector
+
+    def __post_init__(self) -> None:
+        if any(low >= high for low, high in zip(self.min, self.max, strict=True)):
+            raise InputError(f"{list(self.min)} must be below max, {list(self.max)}, on every axis", "min")
+
+
+@dataclass(frozen=True)
+class GroupSettings:
+    tool: ToolSettings | None = None
+    joints: Names | None = None
+    base_link: str | None = None
+    workspace: Box | None = None
+
+    def __post_init__(self) -> None:
+        if self.tool is None and self.joints is None:
+            raise InputError("give an arm's 'tool', or a gripper's 'joints'")
+        if self.tool is None and (self.base_link or self.workspace):
+            raise InputError("only an arm has a base_link or a workspace, so name its tool", "tool")
+
+
+@dataclass(frozen=True)
 class Rates:
     goal: Rate = 30.0
     control: Rate = 500.0
@@ -63,7 +91,7 @@ class Rates:
 class StateSettings:
     topic: str = "joint_states"
     rate: Rate | None = None
-    timeout: Annotated[PerJoint, Range(0, 60, above_low=True)] = 0.05
+    timeout: Annotated[PerJoint, Range(0, 60, above_low=True)] = DEFAULT_STATE_TIMEOUT
     velocity_from: str | None = None
 
     def __post_init__(self) -> None:
@@ -72,16 +100,12 @@ class StateSettings:
 
 @dataclass(frozen=True)
 class DriverSettings:
-    type: Literal["joint_trajectory_controller", "forward_command_controller"] = "joint_trajectory_controller"
+    type: str = "joint_trajectory_controller"
     interface: Literal["effort", "position"] = "effort"
     joints: Names | None = None
     p: PositivePerJoint = None
     d: PositivePerJoint = None
     accept_latched_torque: bool = False
-
-    @property
-    def plays_trajectories(self) -> bool:
-        return self.type == "joint_trajectory_controller"
 
 
 @dataclass(frozen=True)
@@ -99,6 +123,11 @@ class ControllerSettings:
     params: Params = field(default_factory=dict)
     init: Params = field(default_factory=dict)
     add: bool = False
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.group and self.joints:
+            raise InputError("give 'group' or 'joints', not both", "group")
 
 
 @dataclass(frozen=True)
@@ -123,23 +152,21 @@ class SensorSettings:
 
 @dataclass(frozen=True)
 class ReferenceSettings:
+    """How fast the reference may move, in m, rad and s."""
+
     velocity: PositivePerJoint = None
     acceleration: PositivePerJoint = None
-    tool_speed: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = 0.4
+    tool_speed: Annotated[float | None, Range(0, above_low=True, may_be_infinite=True)] = None
     linear_velocity: Positive = 0.25
     linear_acceleration: Positive = 0.5
     angular_velocity: Positive = 0.8
     angular_acceleration: Positive = 1.5
+    jerk_time: Annotated[float, Range(0, 0.1)] = 0.05
 
-
-@dataclass(frozen=True)
-class Box:
-    min: Vector
-    max: Vector
-
-    def __post_init__(self) -> None:
-        if any(low >= high for low, high in zip(self.min, self.max, strict=True)):
-            raise InputError(f"{list(self.min)} must be below max, {list(self.max)}, on every axis", "min")
+    @property
+    def top_tool_speed(self) -> float:
+        """The tool's speed limit in every motion, in m/s."""
+        return self.tool_speed or max(DEFAULT_TOOL_SPEED, self.linear_velocity)
 
 
 @dataclass(frozen=True)
@@ -155,6 +182,9 @@ class LimitSettings:
     tracking_angle: Positive = 1.0
     tracking_time: NotNegative = 0.1
     stall_time: Annotated[float, Range(0, 60)] = 0.2
+    goal_error: PositivePerJoint = None
+    goal_distance: Positive = 0.005
+    goal_angle: Positive = 0.02
 
 
 @dataclass(frozen=True)
@@ -171,6 +201,7 @@ class PartSettings:
         "gripper",
     ]
     joints: Names | None = None
+    group: str | None = None
     scale: PerJoint = 1.0
     offset: PerJoint | None = None
     encoder_bias: PerJoint | None = None
@@ -205,6 +236,7 @@ class ActionSettings:
 class ObservationSettings:
     source: Literal["joint_position", "joint_velocity", "last_action", "tool_position", "tool_pose", "topic"]
     joints: Names | None = None
+    group: str | None = None
     offset: PerJoint | None = None
     min: Bound = None
     max: Bound = None
@@ -231,7 +263,7 @@ class PolicySettings:
 
 
 @dataclass(frozen=True)
-class FaultSettings:
+class DisturbanceSettings:
     kind: Literal[
         "state_delay",
         "state_jitter",
@@ -295,7 +327,7 @@ class SimSettings:
     camera_rate: Rate = 10.0
     seed: Annotated[int, NOT_NEGATIVE] = 0
     randomize: Randomization = Randomization()
-    faults: tuple[FaultSettings, ...] = ()
+    faults: tuple[DisturbanceSettings, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -318,6 +350,8 @@ class Settings:
     home: PerJoint | None = None
     armature: NotNegativePerJoint = None
     tool: ToolSettings | None = None
+    base_link: str | None = None
+    groups: Mapping[str, GroupSettings] = field(default_factory=dict)
     rates: Rates = Rates()
     trigger: Literal["timer", "state"] = "timer"
     delay: Annotated[float, Range(0, 0.1)] = 0.003
@@ -330,6 +364,9 @@ class Settings:
     sensors: Mapping[str, SensorSettings] = field(default_factory=dict)
     reference: ReferenceSettings = ReferenceSettings()
     limits: LimitSettings = LimitSettings()
+    # As they were typed. `settings.modes` lays each over the top-level sections.
+    modes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    stop_with: Names = ()
     actions: ActionSettings = ActionSettings()
     policy: PolicySettings | None = None
     sim: SimSettings = SimSettings()
@@ -345,8 +382,20 @@ class Settings:
             raise InputError("name at least one ros2_control controller", "drivers")
         _check_topic(self.description_topic, "description_topic")
         _check_topic(self.controller_manager, "controller_manager")
-        named = {"drivers": self.drivers, "controllers": self.controllers, "sensors": self.sensors}
-        for section, entries in (named | {"actions.parts": self.actions.parts}).items():
+        for node in self.stop_with:
+            _check_topic(node, "stop_with")
+        if self.groups and (self.tool or self.base_link):
+            key = "tool" if self.tool else "base_link"
+            raise InputError(f"with 'groups', each arm names its own {key}. Remove this one, with '{key}: null'", key)
+        named: dict[str, Mapping[str, object]] = {
+            "drivers": self.drivers,
+            "controllers": self.controllers,
+            "sensors": self.sensors,
+            "groups": self.groups,
+            "modes": self.modes,
+            "actions.parts": self.actions.parts,
+        }
+        for section, entries in named.items():
             for name in entries:
                 # These names become node, parameter, topic and trace field names.
                 if not _ROS_NAME.fullmatch(name):

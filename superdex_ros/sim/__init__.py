@@ -1,6 +1,6 @@
-"""The MuJoCo plant, the stand-ins for ros2_control, and the in-process runner."""
+"""The MuJoCo plant, mocks of ros2_control's controllers, and the in-process runner."""
 
-from superdex_ros.sim.scene import Scene
 from superdex_ros.sim.session import Session
+from superdex_ros.sim.superdex_scene import Scene
 
 __all__ = ["Scene", "Session"]

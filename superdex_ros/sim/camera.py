@@ -38,7 +38,7 @@ def with_defaults(params: CameraSensorParams) -> CameraSensorParams:
 
 
 def focal_length(params: CameraSensorParams) -> float:
-    """In pixels."""
+    """The focal length, in pixels."""
     return params.image_height / 2 / math.tan(math.radians(params.fov_vertical_deg) / 2)
 
 
@@ -84,7 +84,7 @@ class Renderer:
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
 
     def render(self, qpos: NDArray[np.float64]) -> NDArray[np.uint8]:
-        """Rows from the top, in RGB. `qpos` is the whole scene's."""
+        """The picture for the whole scene's `qpos`: rows from the top, in RGB."""
         model, data, width, height = self._model, self._data, self._params.image_width, self._params.image_height
         data.qpos[:] = qpos
         mujoco.mj_fwdPosition(model, data)

@@ -12,12 +12,12 @@ from superdex_ros.arrays import Array, clamp, selector
 from superdex_ros.errors import InputError
 from superdex_ros.model.load import is_mjcf
 from superdex_ros.model.mjcf import compile_spec, joints_of_actuator, load_spec
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.spec import GRAVITY, body_name, parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
-from superdex_ros.settings.schema import Vector
+from superdex_ros.settings.schema import Pose, ServoSettings, Settings, Vector
+from superdex_ros.sim.mjspec import add_servo, build_world, usual_servo_gains
 from superdex_ros.sim.servo import ServoApproach
-from superdex_ros.sim.world import add_servo, build_world, usual_servo_gains
 
 # MuJoCo would otherwise write its warnings to a file in the working directory.
 mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
@@ -26,13 +26,18 @@ Mount = tuple[str | None, TransformRT]  # a link, or None for the world, and a p
 
 
 class Plant:
-    """Arrays have an entry for each of the robot's DOFs. An MJCF keeps its scene, contacts and options."""
+    """The simulated arm. Arrays have an entry for each DOF. An MJCF keeps its scene, contacts and options."""
 
     def __init__(
-        self, robot: Robot, timestep: float, wrenches: Mapping[str, Mount], cameras: Mapping[str, Mount]
+        self,
+        settings: Settings,
+        robot: RobotModel,
+        timestep: float,
+        wrenches: Mapping[str, Mount],
+        cameras: Mapping[str, Mount],
     ) -> None:
         self._robot = robot
-        file = Path(robot.settings.description or "")
+        file = Path(settings.description or "")
         self._from_mjcf = file.is_file() and is_mjcf(file)
         self._spec = spec = self._load_mjcf(file) if self._from_mjcf else build_world(robot.prefab)
         spec.option.timestep = timestep
@@ -40,13 +45,13 @@ class Plant:
         spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         bodies = [name for name in map(self._body_name, robot.prefab.link_names) if spec.body(name) and name != "world"]
         for name in bodies:
-            spec.body(name).gravcomp = float(robot.settings.gravity == "firmware")
+            spec.body(name).gravcomp = float(not robot.loop_owns_gravity)
         for name, mount in wrenches.items():
             self._add_wrench_sensor(name, mount)
         for name, mount in cameras.items():
             body, pose = self._on_body(*mount)
             body.add_camera(name=f"{name}/camera", pos=pose.p, quat=wxyz(pose.q))
-        servos = self._choose_servos()
+        servos = self._choose_servos(settings.sim.servo)
         self.model = model = compile_spec(spec)
         self.data = mujoco.MjData(model)
         self._bodies = np.array([model.body(name).id for name in bodies])
@@ -58,8 +63,9 @@ class Plant:
         self._approach = ServoApproach(robot, model, servos)
         self._wrenches = [model.sensor(f"{name}/force").adr[0] for name in wrenches]
         self._switch_off_other_actuators()
-        self._place_base()
-        self._max_effort = np.where(np.isin(np.arange(robot.size), robot.on_effort), robot.motor_effort, 0.0)
+        if self._from_mjcf and settings.base_pose:
+            self._place_base(settings.base_pose)
+        self._max_effort = np.where(robot.mask(robot.on_effort), robot.motor_effort, 0.0)
         self._max_change = robot.motor_effort_rate * timestep
         self._nominal = (
             model.body_mass.copy(),
@@ -85,7 +91,7 @@ class Plant:
     @property
     def holding_effort(self) -> Array:
         """What the motors must be sent to carry the arm: nothing where the firmware does that."""
-        if self._robot.settings.gravity == "firmware":
+        if not self._robot.loop_owns_gravity:
             return np.zeros(self._robot.size)
         return np.array(self.data.qfrc_bias[self._dofs])
 
@@ -100,11 +106,11 @@ class Plant:
 
     @property
     def wrenches(self) -> Array:
-        """MuJoCo measures what a link's parent exerts on it; a wrist sensor reports the reaction."""
+        """Each wrist sensor's force and torque: the reaction to what MuJoCo says that its link's parent exerts."""
         return -np.array([self.data.sensordata[start : start + 6] for start in self._wrenches]).reshape(-1, 6)
 
     def reset(self, mass_scale: Array, friction_scale: Array) -> None:
-        """To the home pose, at rest. The scales are for each MuJoCo body and DOF; only the robot's are used."""
+        """Go to the home pose, at rest. The scales are for each MuJoCo body and DOF; only the robot's are used."""
         model, data = self.model, self.data
         mass, inertia, friction, damping = self._nominal
         self._mass = mass.copy()
@@ -127,7 +133,7 @@ class Plant:
         self._limited = self.holding_effort
 
     def set_loads(self, pushes: Mapping[str, Vector], payloads: Mapping[str, float]) -> None:
-        """Forces in N along the world's axes, and masses in kg, by link. The firmware knows of neither."""
+        """Set forces in N along the world's axes, and masses in kg, by link. The firmware knows of neither."""
         model = self.model
         self.data.xfrc_applied[self._bodies] = 0.0
         for link, force in pushes.items():
@@ -135,12 +141,12 @@ class Plant:
         model.body_mass[:] = self._mass
         for link, mass in payloads.items():
             model.body_mass[self._body_id(link)] += mass
-        if self._robot.settings.gravity == "firmware":
+        if not self._robot.loop_owns_gravity:
             model.body_gravcomp[self._bodies] = (self._nominal[0] / model.body_mass.clip(1e-30))[self._bodies]
         mujoco.mj_setConst(model, mujoco.MjData(model))
 
-    def limit(self, effort: Array) -> Array:
-        """The drives' own limits on torque and on its rate, for the next physics step."""
+    def motor_effort(self, effort: Array) -> Array:
+        """What the drives make of this effort in the next physics step, within their limits on torque and its rate."""
         effort = clamp(effort, self._limited - self._max_change, self._limited + self._max_change)
         self._limited = clamp(effort, -self._max_effort, self._max_effort)
         return self._limited
@@ -149,12 +155,14 @@ class Plant:
         self.data.qfrc_applied[self._dofs] = effort
         if len(self._servos):
             position = self.data.qpos[self._qpos][self._servo_joints]
-            self.data.ctrl[self._servos] = self._gear * self._approach.aim(position, servo_target[self._servo_joints])
+            self.data.ctrl[self._servos] = self._gear * self._approach.setpoint(
+                position, servo_target[self._servo_joints]
+            )
         mujoco.mj_step(self.model, self.data)
 
     def _load_mjcf(self, file: Path) -> Any:
         spec = load_spec(file)
-        if self._robot.settings.gravity == "loop" and not np.allclose(spec.option.gravity, GRAVITY, atol=0.02):
+        if self._robot.loop_owns_gravity and not np.allclose(spec.option.gravity, GRAVITY, atol=0.02):
             problem = f"the loop's model has Earth's, and {file.name} has {spec.option.gravity.tolist()}"
             raise InputError(f"{problem}. To tilt the arm, use base_pose", "gravity")
         for joint in self._robot.prefab.joints:
@@ -171,7 +179,7 @@ class Plant:
         return link if self._from_mjcf else body_name(link)
 
     def _on_body(self, link: str | None, pose: TransformRT) -> tuple[Any, TransformRT]:
-        """An MJCF's sites are links of the robot, but not bodies."""
+        """The body that has this link, and the pose on that body. An MJCF's sites are links, but not bodies."""
         if link is None:
             return self._spec.worldbody, pose
         if body := self._spec.body(self._body_name(link)):
@@ -190,9 +198,9 @@ class Plant:
                 name=f"{name}/{label}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site.name
             )
 
-    def _choose_servos(self) -> dict[int, str]:
+    def _choose_servos(self, settings: ServoSettings) -> dict[int, str]:
         """An actuator by DOF, for position joints and to hold the motors that no driver has."""
-        robot, settings = self._robot, self._robot.settings.sim.servo
+        robot = self._robot
         idle = np.setdiff1d(robot.indices(joint.name for joint in robot.prefab.actuated_joints()), robot.driven)
         own = _position_actuators(compile_spec(self._spec)) if self._from_mjcf else {}
         given = np.array([robot.per_joint(getattr(settings, key), f"sim.servo.{key}", -1.0) for key in ("kp", "kd")])
@@ -214,9 +222,7 @@ class Plant:
             if ours.intersection(joints_of_actuator(model, actuator)):
                 model.actuator_gainprm[actuator] = model.actuator_biasprm[actuator] = 0.0
 
-    def _place_base(self) -> None:
-        if not (self._from_mjcf and (base_pose := self._robot.settings.base_pose)):
-            return
+    def _place_base(self, base_pose: Pose) -> None:
         model, root = self.model, self._robot.prefab.links[0].name
         for body in self._bodies[model.body_parentid[self._bodies] == 0]:
             pose = from_pose(base_pose)

@@ -1,9 +1,9 @@
 """The stop that an arm's firmware makes by itself when a joint leaves its speed envelope."""
 
 from superdex_ros.arrays import clamp
-from superdex_ros.loop.state import NEVER
-from superdex_ros.loop.stop_plan import SETTLING_NS, horizon_ns
-from superdex_ros.model.robot import Robot
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import NEVER
+from superdex_ros.safety.stop_plan import SETTLING_NS, horizon_ns
 from superdex_ros.sim.plant import Plant
 
 _MARGIN = 0.1  # rad/s past the envelope. Franka does not publish its own
@@ -16,12 +16,12 @@ class Reflex:
     a silence, which is when the controller's fault has been reset.
     """
 
-    def __init__(self, plant: Plant, robot: Robot, *, enabled: bool) -> None:
+    def __init__(self, plant: Plant, robot: RobotModel, *, enabled: bool) -> None:
         self.enabled = enabled
         self.reason = ""  # empty while there is no reflex
         self._plant, self._robot = plant, robot
         self._friction = plant.friction
-        self._silence_ns = max(SETTLING_NS // 2, horizon_ns(robot.settings))
+        self._silence_ns = max(SETTLING_NS // 2, horizon_ns(robot.control_rate))
         self._commanded_ns = NEVER
 
     def check(self) -> None:

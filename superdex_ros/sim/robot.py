@@ -1,27 +1,31 @@
-"""Everything on the far side of the topics: ros2_control's stand-ins, the actuators and the plant."""
+"""Everything on the far side of the topics: mocks of ros2_control's controllers, the actuators and the plant."""
 
 import hashlib
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from superdex_ros.arrays import Array, finite, frozen, selector
+from superdex_ros.components.actuator_chain import ActuatorChain
+from superdex_ros.components.binding import Binding
+from superdex_ros.components.contract import Created, errors_at_key
+from superdex_ros.components.factory import ComponentFactory
 from superdex_ros.components.sensors.camera import CameraSensor
 from superdex_ros.drivers import make_drivers
-from superdex_ros.drivers.base import StandIn
-from superdex_ros.drivers.forward import SimulatedForwardController
-from superdex_ros.errors import InputError, blaming, unknown
-from superdex_ros.loop.actuator import ActuatorChain
-from superdex_ros.loop.binding import Binding
-from superdex_ros.loop.cadence import Cadence
-from superdex_ros.loop.configure import Workshop, instance_of, under
-from superdex_ros.loop.state import wrench_sensors
-from superdex_ros.loop.trajectory import EFFORT, POSITION, Trajectory
-from superdex_ros.model.robot import Robot
+from superdex_ros.drivers.base import MockController
+from superdex_ros.drivers.forward import MockForwardController
+from superdex_ros.errors import InputError, errors_at_lines, unknown
+from superdex_ros.model.groups import group_entries
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import wrench_sensors
 from superdex_ros.model.transform import from_pose
+from superdex_ros.runtime.cadence import Cadence
+from superdex_ros.runtime.lockstep import SimulatedState
+from superdex_ros.safety.driver_message import EFFORT, POSITION, DriverMessage
+from superdex_ros.settings.schema import Settings
 from superdex_ros.sim.camera import camera_mount
-from superdex_ros.sim.faults import Faults, Report, Wire
+from superdex_ros.sim.disturbances import Disturbances, Report, Wire
 from superdex_ros.sim.plant import Plant
 from superdex_ros.sim.reflex import Reflex
 
@@ -30,50 +34,58 @@ _DISTRUST_NS = 10**9
 
 
 class SimulatedRobot:
-    """`advance` moves on by one period of `rate_hz`, after which `report` is what the broadcaster sends."""
+    """A robot behind ros2_control. `advance` moves on by one period, after which `report` is what it sends."""
 
-    def __init__(self, robot: Robot, rate_hz: float, *, raw: bool = False, transport_s: float = 0.0) -> None:
+    def __init__(
+        self, settings: Settings, robot: RobotModel, rate_hz: float, *, raw: bool = False, transport_s: float = 0.0
+    ) -> None:
         """Commands take effect after the config's `delay`, less the `transport_s` that they really spend on the way.
 
-        With `raw` there are no stand-ins: commands go straight to the motors, as from a hardware interface.
+        With `raw` there are no mock controllers: commands go straight to the motors, as from a hardware interface.
         """
-        settings = robot.settings
-        self.robot, self.cadence = robot, Cadence(rate_hz)
-        self.drivers = make_drivers(settings, robot.driver_joints)
+        self.settings, self.robot, self.cadence = settings, robot, Cadence(rate_hz)
+        with errors_at_lines(settings.origins):
+            self.drivers = make_drivers(settings, robot.driver_joints)
         self._dofs = [selector(robot.indices(driver.joints)) for driver in self.drivers]
         self._names = tuple(settings.prefix + name for name in robot.joint_names)
         # A whole number of physics steps to a period, so that neither clock drifts from the other.
         self._substeps = math.ceil(1 / (rate_hz * settings.sim.timestep) - 1e-9)
         timestep = 1 / (rate_hz * self._substeps)
         self._timestep_ns = round(timestep * 1e9)
-        self._stand_ins: list[StandIn] = [
-            SimulatedForwardController(on_effort=driver.on_effort) if raw else driver.stand_in(self._timestep_ns)
+        self._mock_controllers: list[MockController] = [
+            MockForwardController(on_effort=driver.on_effort) if raw else driver.mock_controller(self._timestep_ns)
             for driver in self.drivers
         ]
+        self._is_raw = raw
         self._transport_s = math.inf if raw else transport_s
         self._wrapped = robot.continuous if settings.sim.wraps_continuous_joints else robot.continuous[:0]
-        with blaming(settings.origins):
-            workshop = Workshop(robot)
-            self._actor = workshop.actor
-            made = [workshop.actuator(name) for name, entry in settings.actuators.items() if entry.where == "plant"]
-            self._actuators = ActuatorChain(workshop.declared_actuators + made, timestep)
-            sensors = workshop.declared_sensors + [workshop.sensor(name) for name in settings.sensors]
-            self.cameras = {
-                one.name or f"camera_{at}": one for at, one in enumerate(sensors) if isinstance(one, CameraSensor)
+        with errors_at_lines(settings.origins):
+            factory = ComponentFactory(robot, settings.python_path)
+            self._actor = factory.actor
+            made = [
+                factory.actuator(name, entry) for name, entry in settings.actuators.items() if entry.where == "plant"
+            ]
+            self._actuators = ActuatorChain(factory.declared("actuator") + made, timestep)
+            sensors = factory.declared("sensor") + [factory.sensor(*named) for named in settings.sensors.items()]
+            self.cameras: dict[str, CameraSensor] = {
+                sensor.name or f"camera_{index}": sensor.instance
+                for index, sensor in enumerate(sensors)
+                if isinstance(sensor.instance, CameraSensor)
             }
             self._encoder = self._bind_encoder(sensors, 1 / rate_hz)
-            self.faults = Faults(robot)
-            entries = {name: settings.sensors[name] for name in wrench_sensors(robot)}
-            for name in (name for name, entry in entries.items() if entry.link is None):
-                raise InputError("name the link whose wrench it measures", f"sensors.{name}.link")
+            tools = [entry.tool.link for entry in group_entries(settings).values() if entry.tool]
+            self.disturbances = Disturbances(robot, settings.sim.faults, tools[0] if len(tools) == 1 else None)
+            entries = {name: settings.sensors[name] for name in wrench_sensors(settings)}
+            if unplaced := [name for name, entry in entries.items() if entry.link is None]:
+                raise InputError("name the link whose wrench it measures", f"sensors.{unplaced[0]}.link")
             wrenches = {name: (entry.link, from_pose(entry.pose)) for name, entry in entries.items()}
-            self.plant = Plant(
-                robot, timestep, wrenches, {name: camera_mount(one) for name, one in self.cameras.items()}
-            )
+            cameras = {name: camera_mount(camera) for name, camera in self.cameras.items()}
+            self.plant = Plant(settings, robot, timestep, wrenches, cameras)
         # A hardware interface never falls silent, which is what ends a simulated reflex.
         self.reflex = Reflex(self.plant, robot, enabled=not raw)
         self.episode = -1
-        self.reset(settings.sim.seed)
+        with errors_at_lines(settings.origins):
+            self.reset(settings.sim.seed)
 
     @property
     def now_ns(self) -> int:
@@ -81,25 +93,35 @@ class SimulatedRobot:
 
     @property
     def controller_is_stalled(self) -> bool:
-        return bool(self.faults.active("stalled_controller", self.now_ns))
+        return bool(self.disturbances.active("stalled_controller", self.now_ns))
 
     @property
     def command_digest(self) -> str:
-        """Of every command that has reached a driver in this episode."""
+        """A hash of every command that has reached a driver in this episode."""
         return hashlib.sha256(b"".join(digest.digest() for digest in self._digests)).hexdigest()
 
+    def offer(self) -> tuple[SimulatedState, Sequence[Array]]:
+        """The present report as lockstep takes it, and its wrenches."""
+        if (report := self.report) is None:
+            return SimulatedState(self.episode, self.now_ns, 0, (), np.zeros(0)), ()
+        late_ns = self.now_ns - report.measured_ns
+        return SimulatedState(self.episode, self.now_ns, late_ns, report.names, report.values), list(report.wrenches)
+
     def reset(self, seed: int) -> None:
-        random, model, ranges = np.random.default_rng(seed), self.plant.model, self.robot.settings.sim.randomize
+        """Begin a new episode, with what `sim.randomize` draws for this seed."""
+        random, model, ranges = np.random.default_rng(seed), self.plant.model, self.settings.sim.randomize
 
         def draw(spread: tuple[float, float], count: int) -> Array:
             return random.uniform(spread[0], spread[1], count)
 
         self.reflex.clear()
         self.plant.reset(draw(ranges.mass or (1, 1), model.nbody), draw(ranges.friction or (1, 1), model.nv))
-        delay = draw(ranges.delay or (self.robot.settings.delay,) * 2, 1).item()
-        self.faults.reset(random, max(delay - self._transport_s, 0.0))
-        for component in (*self._actuators.components, *([self._encoder[0]] if self._encoder else ())):
-            component.reset()
+        delay = draw(ranges.delay or (self.robot.delay,) * 2, 1).item()
+        self.disturbances.reset(random, max(delay - self._transport_s, 0.0))
+        for actuator in self._actuators.actuators:
+            actuator.reset()
+        if self._encoder:
+            self._encoder[0].reset()
         self.seed, self.ticks, self.episode = seed, 0, self.episode + 1
         self._states: Wire[Report] = Wire()
         self._digests = [hashlib.sha256() for _ in self.drivers]
@@ -119,10 +141,12 @@ class SimulatedRobot:
         A free-running controller learns of a reset only from the next state. What it has sent until then
         would pull the arm back to where it was.
         """
-        longest_ns = max(_DISTRUST_NS, round(self.robot.settings.limits.stall_time * 1e9))
+        if self._is_raw:  # a hardware interface is written to in every cycle, whatever it is given
+            return
+        longest_ns = max(_DISTRUST_NS, round(self.settings.limits.stall_time * 1e9))
         self._distrust_until_ns = [self.now_ns + longest_ns] * len(self.drivers)
 
-    def deliver(self, driver: int, message: Trajectory) -> None:
+    def deliver(self, driver: int, message: DriverMessage) -> None:
         """Send a command to the driver with this index. Raises `InputError` if it is not finite."""
         if not finite(message.points):
             raise InputError("each value of a command must be finite")
@@ -131,51 +155,51 @@ class SimulatedRobot:
         if self.now_ns < self._distrust_until_ns[driver] and not self._starts_here(driver, message):
             return
         self._distrust_until_ns[driver] = 0
-        is_hold = self.drivers[driver].settings.plays_trajectories and len(message.times_ns) == 1  # it ends a stop
+        is_hold = self.drivers[driver].plays_trajectories and len(message.times_ns) == 1  # it ends a stop
         if not is_hold and self.reflex.ends_with_command(self.now_ns):
             self._activate_drivers()
-        if (due_ns := self.faults.due_ns("command", self.now_ns)) is not None:
+        if (due_ns := self.disturbances.due_ns("command", self.now_ns)) is not None:
             self._commands[driver].send(due_ns, message)
 
     def advance(self) -> None:
         plant, start_ns = self.plant, self.now_ns
-        if (loads := self.faults.loads(start_ns)) != self._loads:
+        if (loads := self.disturbances.loads(start_ns)) != self._loads:
             self._loads = loads
             plant.set_loads(*loads)
         effort = np.zeros(self.robot.size)
         for now_ns in range(start_ns, start_ns + self._substeps * self._timestep_ns, self._timestep_ns):
             self._actor.position, self._actor.velocity = position, velocity = plant.position, plant.velocity
             reading = position + self._encoder_error  # the drivers close their loops on the encoders
-            for driver, stand_in, wire, dofs in zip(
-                self.drivers, self._stand_ins, self._commands, self._dofs, strict=True
+            for driver, mock, wire, dofs in zip(
+                self.drivers, self._mock_controllers, self._commands, self._dofs, strict=True
             ):
                 if message := wire.receive(now_ns):
-                    stand_in.receive(now_ns, message)
-                output = stand_in.output(now_ns, reading[dofs], velocity[dofs])
+                    mock.receive(now_ns, message)
+                output = mock.output(now_ns, reading[dofs], velocity[dofs])
                 if driver.on_effort:
                     effort[dofs] = output
                 else:
                     self._servo_target[dofs] = output - self._encoder_error[dofs]
             if self.reflex.reason:
                 effort = plant.holding_effort
-            plant.step(self._actuators.apply(plant.limit(effort), position, velocity), self._servo_target)
+            plant.step(self._actuators.apply(plant.motor_effort(effort), position, velocity), self._servo_target)
         self.ticks += 1
         self.reflex.check()
         report = self._measure()
-        if (due_ns := self.faults.due_ns("state", self.now_ns)) is not None:
+        if (due_ns := self.disturbances.due_ns("state", self.now_ns)) is not None:
             self._states.send(due_ns, report)
         self.report = self._states.receive(self.now_ns)
 
     def _activate_drivers(self) -> None:
-        """They hold the arm where it is, and commands that were on their way are lost."""
+        """Make the drivers hold the arm where it is. Commands that were on their way are lost."""
         position, effort = self.plant.position, self.plant.holding_effort
-        self._commands: list[Wire[Trajectory]] = [Wire() for _ in self.drivers]
+        self._commands: list[Wire[DriverMessage]] = [Wire() for _ in self.drivers]
         self._servo_target = position.copy()
-        for stand_in, dofs in zip(self._stand_ins, self._dofs, strict=True):
-            stand_in.reset((position + self._encoder_error)[dofs], effort[dofs])
+        for mock, dofs in zip(self._mock_controllers, self._dofs, strict=True):
+            mock.reset((position + self._encoder_error)[dofs], effort[dofs])
 
-    def _on_nearest_turn(self, driver: int, message: Trajectory) -> Trajectory:
-        """An arm that reports its continuous joints wrapped also takes them so."""
+    def _on_nearest_turn(self, driver: int, message: DriverMessage) -> DriverMessage:
+        """The message with each wrapped joint on its present turn. An arm that reports them so also takes them so."""
         if not len(self._wrapped):
             return message
         turn = np.zeros(self.robot.size)
@@ -184,9 +208,8 @@ class SimulatedRobot:
         points[:, POSITION] += turn[dofs] * np.round((self.plant.position[dofs] - points[0, POSITION]) / (2 * np.pi))
         return message._replace(points=points)
 
-    def _starts_here(self, driver: int, message: Trajectory) -> bool:
-        settings = self.drivers[driver].settings
-        if settings.interface == "effort" and not settings.plays_trajectories:
+    def _starts_here(self, driver: int, message: DriverMessage) -> bool:
+        if self.drivers[driver].on_effort and not self.drivers[driver].plays_trajectories:
             return not message.points[:, EFFORT].any()
         reading = (self.plant.position + self._encoder_error)[self._dofs[driver]]
         return bool(abs(message.points[:, POSITION] - reading).max() < _RESTART_WITHIN)
@@ -195,21 +218,21 @@ class SimulatedRobot:
         plant = self.plant
         reading = position = plant.position
         if self._encoder:
-            with under(f"sensors.{self._encoder[0].name}"):
+            with errors_at_key(f"sensors.{self._encoder[0].name}"):
                 reading = frozen(self._encoder[1](position)).reshape(position.shape)
-        reading = reading + self.faults.encoder_error(self.now_ns)
+        reading = reading + self.disturbances.encoder_error(self.now_ns)
         self._encoder_error = reading - position
         reading[self._wrapped] = (reading[self._wrapped] + np.pi) % (2 * np.pi) - np.pi
-        return self.faults.corrupt(
+        return self.disturbances.corrupt(
             self.now_ns, Report(self.now_ns, self._names, reading, plant.velocity, plant.effort, plant.wrenches)
         )
 
-    def _bind_encoder(self, sensors: list[Any], dt: float) -> tuple[Any, Binding] | None:
-        if (name := self.robot.settings.sim.position_from) is None:
+    def _bind_encoder(self, sensors: list[Created], dt: float) -> tuple[Created, Binding] | None:
+        if (name := self.settings.sim.position_from) is None:
             return None
         by_name = {sensor.name: sensor for sensor in sensors}
         if name not in by_name:
             raise InputError(unknown("sensor", name, by_name), "sim.position_from")
-        with under("sim.position_from"):
+        with errors_at_key("sim.position_from"):
             getters = {"dof_positions": lambda position: position, "dt": lambda _: dt}
-            return by_name[name], Binding(instance_of(by_name[name]), "compute_signal", getters)
+            return by_name[name], Binding(by_name[name].instance, "compute_signal", getters)

@@ -7,8 +7,8 @@ import numpy as np
 
 from superdex_ros.arrays import Array, clamp, within
 from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.model.robot import Robot
-from superdex_ros.sim.world import servo_name
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.sim.mjspec import servo_name
 
 _POSES = 10
 _BRAKING_SHARE = 0.6  # of the motor's effort
@@ -21,7 +21,7 @@ class ServoApproach:
     velocity limit, this changes no torque. An MJCF's own actuators are left as they are.
     """
 
-    def __init__(self, robot: Robot, model: Any, servos: Mapping[int, str]) -> None:
+    def __init__(self, robot: RobotModel, model: Any, servos: Mapping[int, str]) -> None:
         """`servos` has the name of each DOF's MuJoCo actuator."""
         dofs, kinematics, inertias = list(servos), Kinematics(robot.prefab), []
         for pose in robot.sample_poses(_POSES):
@@ -36,7 +36,7 @@ class ServoApproach:
         self._usual_speed = robot.velocity_limit[dofs]
         self._near = self._saturating + self._lag_s * self._usual_speed
 
-    def aim(self, position: Array, target: Array) -> Array:
+    def setpoint(self, position: Array, target: Array) -> Array:
         """The position to give each actuator, in rad or m."""
         error = target - position
         if within(-self._near, error, self._near):

@@ -1,19 +1,22 @@
 """A loop and a simulated robot in lockstep, in one process and with no ROS."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from superdex_ros.components.joint_params import is_gain
 from superdex_ros.errors import InputError
-from superdex_ros.goals.goal import Input
-from superdex_ros.host import Host
-from superdex_ros.loop.configure import is_gain
+from superdex_ros.loop.assembly import Changes
 from superdex_ros.loop.control_loop import ControlLoop, build
-from superdex_ros.loop.records import STOP_REASON, Fault
-from superdex_ros.settings.schema import Settings
+from superdex_ros.motion.base import Input
+from superdex_ros.runtime.activation import Activation
+from superdex_ros.runtime.lockstep import Lockstep
+from superdex_ros.runtime.outputs import Messages
+from superdex_ros.runtime.runtime import Runtime
+from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 from superdex_ros.sim.robot import SimulatedRobot
 from superdex_ros.trace.recorder import Recording, Save
 
@@ -21,76 +24,82 @@ S = TypeVar("S", bound="Session")
 
 
 class Session:
-    """It starts active. `nodes.session.RosSession` does the same through the two nodes."""
-
-    host: Host
-    sim: SimulatedRobot
+    """Steps the two together. It starts active. `RosSession` does the same through the two nodes."""
 
     def __init__(self, settings: Settings, trace: Path | None = None) -> None:
         self.settings = settings
         self.recording: Recording | None = None
+        self.after_step: Callable[[], None] = lambda: None
         with ExitStack() as self._cleanup:
-            self._connect()
+            self.sim, self.pace, self._activation = self._connect()
             if trace:
                 self.recording = Recording(self.loop, trace, background=False)
                 self._cleanup.callback(self.recording.close)
             self._nominal_gains = self.loop.assembly.gains()
-            self._randomize_gains()
-            self.activate()
+            self._begin_episode()
             self._cleanup = self._cleanup.pop_all()
 
     @property
+    def runtime(self) -> Runtime:
+        return self.pace.runtime
+
+    @property
     def loop(self) -> ControlLoop:
-        return self.host.loop
+        return self.pace.runtime.loop
 
     @property
     def goal_is_due(self) -> bool:
         """Whether the next step begins with a goal step."""
-        return self.host.goal_is_due(self.sim.now_ns)
+        return self.pace.goal_is_due(self.sim.now_ns)
 
     def save_fault_trace(self) -> Save:
         """Start saving the flight recorder, which has the seconds before the latched fault."""
-        return self.host.flight_recorder.save("run_fault")
+        return self.runtime.flight_recorder.save("run_fault")
 
-    def send(self, sent: Input) -> None:
-        """It takes effect at the next goal step. Raises `InputError` if the loop refuses it."""
-        refusals = self.loop.refusals
-        self._submit(sent)
-        if self.loop.refusals > refusals:
-            raise InputError(self.loop.last_refusal)
+    def send(self, sent: Input) -> int:
+        """Queue an input for the next goal step, and return its id. Raises `InputError` if the loop refuses it."""
+        record = self.pace.submit(sent)
+        if record.refusal:
+            raise InputError(record.refusal)
+        return record.id
+
+    def cancel(self, goal_id: int) -> None:
+        self.loop.cancel(self.pace.now_ns, goal_id)
 
     def step(self) -> None:
-        """One control period."""
+        """Advance by one control period."""
         self._step()
         if self.recording:
             self.recording.drain()
+        self.after_step()
 
     def reset(self, seed: int) -> None:
-        """A new episode: the plant at home, time at zero, components reset, no fault, and the params kept."""
+        """Begin a new episode: at home, at time zero, in the default mode, with no fault and the params kept."""
         self.deactivate()
-        self._reset(seed)
+        self.sim.reset(seed)
+        self.pace.begin_episode(self.sim.episode)  # now, so that goals sent before the first step count
         self.reset_fault()
-        self._randomize_gains()
-        self.activate()
+        self.set_mode(DEFAULT_MODE)
+        self._begin_episode()
 
     def activate(self) -> None:
-        self._active = True
-        self.loop.activate(self._controller_ns)
+        self._activation.activate()
 
     def deactivate(self) -> None:
-        self._active = False
-        self.loop.stop(self._controller_ns)
+        if self._activation.is_active:
+            self._activation.deactivate()
 
     def stop(self) -> None:
-        self.loop.stop(self._controller_ns, Fault("stop", STOP_REASON))
+        self._activation.stop_on_request()
 
     def reset_fault(self) -> None:
-        if self.loop.fault:
-            self.loop.clear_fault(self._controller_ns)
-            if self._active:
-                self.loop.activate(self._controller_ns)
+        self._activation.reset_fault()
 
-    def set_gains(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    def set_mode(self, name: str) -> None:
+        self.loop.set_mode(self.pace.now_ns, name)
+
+    def set_gains(self, changes: Changes) -> None:
+        """Change gains, and take them as the ones around which later episodes draw theirs."""
         self._set_gains(changes)
         for name, gains in self.loop.assembly.gains().items():
             self._nominal_gains[name] |= {key: value for key, value in gains.items() if key in changes.get(name, ())}
@@ -104,7 +113,13 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _randomize_gains(self) -> None:
+    def _connect(self) -> tuple[SimulatedRobot, Lockstep, Activation]:
+        runtime = Runtime(build(self.settings))
+        self._cleanup.callback(runtime.flight_recorder.wait)
+        pace = Lockstep(runtime, self._deliver)
+        return SimulatedRobot(self.settings, runtime.loop.robot, self.settings.rates.control), pace, Activation(pace)
+
+    def _begin_episode(self) -> None:
         if spread := self.settings.sim.randomize.gains:
             random = np.random.default_rng([self.sim.seed, 1])
 
@@ -116,33 +131,19 @@ class Session:
                 }
 
             self._set_gains({name: varied(gains) for name, gains in self._nominal_gains.items() if gains})
+        # With the state known, a goal that is sent before the first step can be judged at once.
+        self.pace.receive(*self.sim.offer())
+        self.activate()
 
-    def _set_gains(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        self.loop.set_params(self._controller_ns, changes)
-
-    def _connect(self) -> None:
-        self.host = Host(build(self.settings))
-        self.sim = SimulatedRobot(self.loop.robot, self.settings.rates.control)
-        self._controller_ns = 0  # the last time that the controller was told of
-        self._cleanup.callback(self.host.flight_recorder.wait)
-
-    def _submit(self, sent: Input) -> None:
-        self.loop.submit(self._controller_ns, sent)
+    def _set_gains(self, changes: Changes) -> None:
+        self.loop.set_params(self.pace.now_ns, changes)
 
     def _step(self) -> None:
-        sim, host = self.sim, self.host
-        if not sim.controller_is_stalled:
-            self._controller_ns = now_ns = sim.now_ns
-            if report := sim.report:
-                host.receive_state(now_ns, now_ns, report.names, report.values, now_ns - report.measured_ns)
-                for index, wrench in enumerate(report.wrenches):
-                    host.assembler.update_wrench(report.measured_ns, index, wrench)
-            for index, message in enumerate(host.lockstep(now_ns)):
-                if message:
-                    sim.deliver(index, message)
-        sim.advance()
+        if not self.sim.controller_is_stalled:
+            self.pace.step(*self.sim.offer())
+        self.sim.advance()
 
-    def _reset(self, seed: int) -> None:
-        self.sim.reset(seed)
-        self.host.restart()
-        self._controller_ns = 0
+    def _deliver(self, messages: Messages) -> None:
+        for index, message in enumerate(messages):
+            if message:
+                self.sim.deliver(index, message)

@@ -15,7 +15,7 @@ _FRAME_S = 1 / 30
 
 
 class Viewer:
-    """It shows a copy of the plant, from a thread of its own: drawing neither stalls nor moves the simulation."""
+    """MuJoCo's window. It shows a copy of the plant from its own thread, and so cannot stall or move it."""
 
     def __init__(self, plant: Plant) -> None:
         # Without a display the window's library ends the whole process.

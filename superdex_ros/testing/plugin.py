@@ -57,8 +57,9 @@ def superdex_rig(request: pytest.FixtureRequest, superdex_host: str, tmp_path: P
     with ExitStack() as stack:
         yield make
     del request.node.stash[_RIGS]  # pytest keeps every test's node to the end, and with it the rigs' memory
-    for rig in () if request.node.stash.get(_FAILED, False) else rigs:
-        rig.trace_path.unlink()
+    if not request.node.stash.get(_FAILED, False):
+        for rig in rigs:
+            rig.trace_path.unlink()
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -12,39 +12,41 @@ from superdex_ros.trace import Trace
 class Response:
     """How a joint, or the tool's position, answered the last change of goal. In rad or m, s, and N m or N."""
 
-    def __init__(self, trace: Trace, joint: str | None = None) -> None:
+    def __init__(self, trace: Trace, joint: str | None = None, group: str | None = None) -> None:
         if joint is not None and joint not in trace.joints:
             raise InputError(unknown("joint", joint, trace.joints))
         rows = np.flatnonzero(trace.goals["was_set"])
         if not len(rows):
             raise InputError("no goal has been set yet: send one, then advance")
-        column = trace.joints.index(joint) if joint else 0
-        aims = trace.goals["goal_position"][:, [column]] if joint else trace.goals["goal_pose"][:, :3]
+        arm = None if joint else trace.groups.arm(group, "the tool's response")
+        dofs = list(arm.joints) if arm else [trace.joints.index(str(joint))]
+        targets = trace.poses("goal_pose", arm)[:, :3] if arm else trace.goals["goal_position"][:, dofs]
         # A goal that is sent again, unchanged, does not start the response anew.
         began = max((event["index"] for event in trace.events if event["kind"] == "activate"), default=0)
         changes = [
             row
             for row in rows
             if trace.goals["index"][row] > began
-            and (row == rows[0] or trace.goals["index"][row - 1] < began or (aims[row] != aims[row - 1]).any())
+            and (row == rows[0] or trace.goals["index"][row - 1] < began or (targets[row] != targets[row - 1]).any())
         ]
         if not changes:
             raise InputError("no goal has been set in this episode: send one, then advance")
         start = trace.goals[changes[-1]]
-        if column in trace.header["arm"] and joint and start["pose_leads"]:
+        if joint and trace.is_posture(dofs[0])[changes[-1]]:
             raise InputError(f"the goal is a pose, so {joint} has none of its own. Ask for response() of the tool")
         steps = trace.steps["index"] > start["index"]
         steps &= trace.steps["commanded"] == 1
         if not steps.any():
             raise InputError("no control step has run since the goal was set")
-        if joint:
-            positions = trace.position[steps][:, [column]]
+        if arm:
+            pose_at = trace.kinematics(arm).root_from_tool_at
+            positions = np.array([pose_at(position).p for position in trace.position[steps]])
         else:
-            positions = np.array([pose.p for pose in map(trace.kinematics().root_from_tool_at, trace.position[steps])])
+            positions = trace.position[steps][:, dofs]
         self.time: Array = (trace.steps["time_ns"][steps] - start["time_ns"]) / 1e9
-        self._errors: Array = positions - aims[rows[-1]]
+        self._errors: Array = positions - targets[rows[-1]]
         self._period = 1 / trace.header["config"]["rates"]["control"]
-        joints = [one for one in ([column] if joint else trace.header["arm"]) if one in trace.header["on_effort"]]
+        joints = [dof for dof in dofs if dof in trace.header["on_effort"]]
         self._efforts = (
             [trace.steps[field][steps][:, joints] for field in ("actuated", "command_effort")] if joints else None
         )

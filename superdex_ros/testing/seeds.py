@@ -29,6 +29,8 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class SweepResult:
+    """The episodes of a sweep, one for each seed."""
+
     outcomes: list[Outcome]
 
     @property
@@ -49,7 +51,7 @@ class SweepResult:
 
 
 def sweep(episode: Episode, robot: str | Path, seeds: Iterable[int], **overrides: Any) -> SweepResult:
-    """`episode` is given a fresh rig for each seed. It fails by raising, as a fault does, and may return a score.
+    """Run `episode` on a fresh rig for each seed. It fails by raising, as a fault does, and may return a score.
 
     A rig made with the worst seed and the same overrides repeats that episode exactly.
     """

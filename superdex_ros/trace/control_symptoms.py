@@ -15,7 +15,7 @@ _STALL_MS = 50.0
 
 
 def robot(seen: Evidence) -> Symptoms:
-    return seen.faults("robot")
+    return seen.faults("robot", "peer")
 
 
 def timing(seen: Evidence) -> Symptoms:
@@ -57,20 +57,20 @@ def saturation(seen: Evidence) -> Symptoms:
     steps = seen.trace.steps
     for joint in seen.trace.header["on_effort"]:
         wanted, sent = steps["actuated"][:, joint], steps["command_effort"][:, joint]
-        limit, unit = seen.bounds["effort"][joint], "N m" if seen.units[joint] == "rad" else "N"
+        limits, unit = seen.bound_by_step("effort", joint), "N m" if seen.units[joint] == "rad" else "N"
         cut, subject = seen.commanded & (wanted != sent), f"The effort of {seen.joints[joint]}"
-        clipped = cut & (abs(sent) >= limit)
+        clipped = cut & (abs(sent) >= limits)
         if (step := seen.first_lasting(clipped, _LASTING_S)) is not None:
             sentence = (
-                f"{subject} was cut to its limit of {limit:g} {unit} for {clipped.sum() / seen.rates['control']:.2f} "
-                f"s; the controllers asked for up to {np.nanmax(abs(wanted)):.3g}. "
-                "Is the arm blocked or overloaded, or the reference too fast?"
+                f"{subject} was cut to its limit of {limits[step]:g} {unit} for "
+                f"{clipped.sum() / seen.rates['control']:.2f} s; the controllers asked for up to "
+                f"{np.nanmax(abs(wanted)):.3g}. Is the arm blocked or overloaded, or the reference too fast?"
             )
             yield seen.time[step], sentence
         elif (step := seen.first_lasting(cut, 2 * _LASTING_S)) is not None or (len(cut) > 100 and cut.mean() > 0.25):
-            rate = seen.bounds["effort_rate"][joint]
-            at_rate = abs(np.diff(sent, prepend=0.0)) * seen.rates["control"] > 0.999 * rate
-            cause = f"by its rate limit of {rate:g} {unit}/s"
+            rates = seen.bound_by_step("effort_rate", joint)
+            at_rate = abs(np.diff(sent, prepend=0.0)) * seen.rates["control"] > 0.999 * rates
+            cause = f"by its rate limit of {rates[cut].min():g} {unit}/s"
             if at_rate[cut].mean() < 0.5:
                 cause = "to keep the joints within their velocity and position limits,"
             sentence = f"{subject} was held back {cause} in {cut.mean():.0%} of steps."
@@ -81,11 +81,12 @@ def tracking(seen: Evidence) -> Symptoms:
     yield from seen.faults("tracking", "limit")
     if seen.config["dry_run"] or not len(seen.time):
         return
+    yield from seen.blocked_goals("load")
     stepwise = seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] != "limited"
     for name, unit, error, limit in _tracking_errors(seen):
         if not stepwise and (step := seen.first_lasting(error > 0.75 * limit, _LASTING_S)) is not None:
             behind = f"{np.nanmax(error):.3g} {unit} behind its reference"
-            yield seen.time[step], f"{name} fell up to {behind}; the limit is {limit:g} {unit}."
+            yield seen.time[step], f"{name} fell up to {behind}; the limit is {limit[step]:g} {unit}."
             continue
         for tail in seen.settled:
             if error[tail].min() > STEADY_ERROR[unit] and error[tail][-1] > 0.8 * error[tail][0]:
@@ -93,21 +94,20 @@ def tracking(seen: Evidence) -> Symptoms:
                 yield seen.time[tail.start], f"{away} A load, friction or gravity outweighs the stiffness."
 
 
-def _tracking_errors(seen: Evidence) -> Iterator[tuple[str, str, Array, float]]:
-    trace, steps, limits = seen.trace, seen.trace.steps, seen.config["limits"]
-    hands = [
-        joint
-        for name, joints in trace.header["parts"].items()
-        if seen.config["actions"]["parts"][name]["type"] == "gripper"
-        for joint in joints
-    ]
+def _tracking_errors(seen: Evidence) -> Iterator[tuple[str, str, Array, Array]]:
+    """Each joint and tool that is held to a reference: its name and unit, and its error and limit in each step."""
+    trace, parts = seen.trace, seen.config["actions"]["parts"]
+    hands = [dof for name, dofs in trace.header["parts"].items() if parts[name]["type"] == "gripper" for dof in dofs]
     for joint in seen.driven:
-        if np.isfinite(limit := seen.bounds["tracking_error"][joint]) and joint not in hands:
-            aim = steps["command_position" if joint in trace.header["on_position"] else "reference_position"][:, joint]
-            yield seen.joints[joint], seen.units[joint], abs(aim - trace.position[:, joint]), limit
-    if trace.has("tool_pose"):
-        squares = sum((steps["tool_pose"][:, axis] - steps["reference_pose"][:, axis]) ** 2 for axis in range(3))
-        yield "The tool", "m", np.sqrt(squares), limits["tracking_distance"]
+        limits = seen.bound_by_step("tracking_error", joint)
+        if np.isfinite(limits).any() and joint not in hands:
+            field = "command_position" if joint in trace.header["on_position"] else "reference_position"
+            errors = abs(trace.steps[field][:, joint] - trace.position[:, joint])
+            yield seen.joints[joint], seen.units[joint], np.where(np.isfinite(limits), errors, 0.0), limits
+    for arm in filter(seen.follows_pose, trace.groups.arms):
+        apart = trace.poses("tool_pose", arm)[:, :3] - trace.poses("reference_pose", arm)[:, :3]
+        name = seen.tool_of(arm).replace("the", "The", 1)
+        yield name, "m", np.linalg.norm(apart, axis=1), seen.bound_by_step("tracking_distance")
 
 
 def oscillation(seen: Evidence) -> Symptoms:
@@ -137,7 +137,7 @@ def _first_swinging(seen: Evidence, signal: Array, threshold: float) -> tuple[in
     start, end = seen.time[flips[:-swings]], seen.time[flips[swings:]]
 
     def asked(times: Array) -> Array:
-        """The share of each run of swings that these goals account for: each may turn the signal round twice."""
+        """For each run of swings, the share that goals at these times explain. One goal may cause two reversals."""
         return np.asarray(2 * (np.searchsorted(times, end) - np.searchsorted(times, start)) / swings)
 
     # A stream of goals explains a ripple at its own rate, and otherwise only the swings that it makes itself.
@@ -148,6 +148,7 @@ def _first_swinging(seen: Evidence, signal: Array, threshold: float) -> tuple[in
     if threshold:  # a joint that is knocked now and then rests in between
         moving = np.searchsorted(large, flips[swings:]) - np.searchsorted(large, flips[:-swings])
         unasked &= moving > 0.4 * (flips[swings:] - flips[:-swings])
-    for first in np.flatnonzero(unasked & (end > start) & (end - start < swings * SETTLING_S))[:1]:
-        return int(flips[first]), swings / 2 / (end[first] - start[first])
-    return None
+    runs = np.flatnonzero(unasked & (end > start) & (end - start < swings * SETTLING_S))
+    if not len(runs):
+        return None
+    return int(flips[runs[0]]), swings / 2 / (end[runs[0]] - start[runs[0]])

@@ -32,6 +32,8 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
+    """What `explain` has found in a trace."""
+
     problems: list[Problem]  # at most one for each layer, the first to look at first
     fault: str | None
     configured_hz: dict[str, float]
@@ -60,6 +62,7 @@ class Explanation:
 
 
 def explain_trace(trace: Trace) -> Explanation:
+    """Look for the symptoms of each layer."""
     evidence = Evidence(trace)
     found = {layer.__name__: min(layer(evidence), default=None) for layer in _LAYERS}
     problems = [Problem(layer, float(symptom[0]), symptom[1]) for layer, symptom in found.items() if symptom]
@@ -68,8 +71,12 @@ def explain_trace(trace: Trace) -> Explanation:
         problems.sort(
             key=lambda one: one.layer in ("saturation", "tracking") and one.time > swinging[0] - _SAME_EVENT_S
         )
-    notes = trace.caveats() + ["The loop never ran in this trace."] * (not len(trace.steps))
-    ignored = sum(row.get("cause") == "inactive" for row in trace.arrivals)
-    notes += [f"Inputs ignored while the loop was not running: {ignored}."] * bool(ignored)
+    notes = trace.caveats()
+    if not len(trace.steps):
+        notes.append("The loop never ran in this trace.")
+    if ignored := sum(row.get("cause") == "inactive" for row in trace.arrivals):
+        notes.append(f"Inputs ignored while the loop was not running: {ignored}.")
+    if unfinished := evidence.unfinished_goals():
+        notes.append(f"The trace ends while goal number {unfinished[-1]} is still on its way.")
     faults = [event["reason"] for event in trace.events if "fault" in event]
     return Explanation(problems, faults[0] if faults else None, evidence.rates, evidence.measured, notes)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from superdex_ros.arrays import Array
-from superdex_ros.model.ik import InverseKinematics
+from superdex_ros.model.groups import Group, GroupKinematics
+from superdex_ros.model.ik import distance_out_of_reach
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.trace.evidence import RATE_SHARE, STEADY_ERROR, STREAM, Evidence, Symptoms
 
 _FAR = {"rad": 0.1, "m": 0.025}
-_IK_STEPS, _IK_STRIDE = 500, 0.1  # rad or m
+_IK_TRIES = 200
 
 
 def routing(seen: Evidence) -> Symptoms:
@@ -40,45 +41,42 @@ def routing(seen: Evidence) -> Symptoms:
 def goal(seen: Evidence) -> Symptoms:
     trace, goals = seen.trace, seen.trace.goals
     yield from seen.refusals("target", "were refused")
-    for event in [event for event in trace.events if event["kind"] == "goal_refused"][:1]:
-        yield trace.seconds(event["time_ns"]), f"Input number {event['id']} was refused, because {event['reason']}."
+    yield from seen.blocked_goals("reach", "limit", "workspace")
+    for status in trace.statuses:
+        if status["status"] == "refused":
+            sentence = f"Input number {status['action_id']} was refused, because {status['reason']}."
+            yield trace.seconds(status["time_ns"]), sentence
     for joint in seen.driven:
         low, high, unit = seen.bounds["lower"][joint], seen.bounds["upper"][joint], seen.units[joint]
         positions = goals["goal_position"][:, joint]
         outside = (positions < low - STEADY_ERROR[unit]) | (positions > high + STEADY_ERROR[unit])
-        for row in np.flatnonzero(outside & (goals["was_set"] == 1))[:1]:
+        if len(rows := np.flatnonzero(outside & (goals["was_set"] == 1) & ~trace.is_posture(joint))):
+            row = rows[0]
             sentence = (
                 f"Action number {goals['action_id'][row]} put the goal of {seen.joints[joint]} at {positions[row]:.3g} "
                 f"{unit}, outside [{low:g}, {high:g}]. Check the scale, the offset, and absolute against delta."
             )
             yield trace.seconds(goals["time_ns"][row]), sentence
-    if trace.header["takes_pose"]:
-        yield from _unreachable(seen)
+    for arm in filter(seen.follows_pose, trace.groups.arms):
+        yield from _unreachable(seen, arm)
 
 
-def _unreachable(seen: Evidence) -> Symptoms:
-    """A controller that follows poses has no inverse kinematics to say so, and only pulls at the stretched arm."""
+def _unreachable(seen: Evidence, arm: Group) -> Symptoms:
+    """A pose out of reach that was given directly to a controller, which only pulls at the stretched arm."""
     trace = seen.trace
     failed = [event["index"] for event in trace.events if event.get("fault") in ("tracking", "limit")]
     ends = [*np.searchsorted(trace.steps["index"], failed), *(tail.stop for tail in seen.settled)]
-    kinematics, rows = trace.kinematics(), trace.goal_rows()
-    strides = np.full(len(seen.joints), _IK_STRIDE)
-    solver = InverseKinematics(
-        kinematics, np.array(trace.header["arm"]), seen.bounds["lower"], seen.bounds["upper"], strides
-    )
+    kinematics, rows = GroupKinematics(trace.description, arm), trace.goal_rows()
+    limits = seen.bounds["lower"][arm.dofs], seen.bounds["upper"][arm.dofs]
     for end in ends:
-        row, position = trace.goals[rows[end - 1]], trace.position[end - 1]
-        if not row["pose_leads"] or not np.isfinite(position).all():
+        row, kinematics.others = rows[end - 1], trace.position[end - 1]
+        number = trace.goals["action_id"][row]
+        if not trace.pose_leads(arm)[row] or not np.isfinite(kinematics.others).all() or seen.was_judged(number):
             continue
-        wanted = _goal_pose(row)
-        for _ in range(_IK_STEPS):
-            position = solver.step(position, wanted)
-            if (distance := kinematics.root_from_tool().distance_to(wanted)[0]) < _FAR["m"]:
-                break
-        else:
-            asked = trace.goals["time_ns"][np.argmax(trace.goals["action_id"] == row["action_id"])]
-            sentence = f"The pose of input number {row['action_id']} is about {distance:.2g} m out of reach."
-            yield trace.seconds(asked), sentence
+        wanted, start = _goal_pose(seen, arm, row), kinematics.others[arm.dofs]
+        if (distance := distance_out_of_reach(arm, kinematics, start, wanted, limits, _IK_TRIES)) > _FAR["m"]:
+            asked = trace.goals["time_ns"][np.argmax(trace.goals["action_id"] == number)]
+            yield trace.seconds(asked), f"The pose of input number {number} is about {distance:.2g} m out of reach."
             return
 
 
@@ -88,7 +86,7 @@ def cadence(seen: Evidence) -> Symptoms:
     yield from seen.faults("actions")
     actions = [row for row in trace.arrivals if row["kind"] == "Action"]
     if (gaps := seen.measured["action"]) and len(actions) >= STREAM:
-        # Arrival times have no finer grain than the host's, so a fast stream shows best in its mean.
+        # Arrival times have no finer grain than the loop's clock, so a fast stream shows best in its mean.
         typical = gaps.mean if gaps.mean < period_ms else gaps.p50
         if not period_ms / 1.25 < typical < period_ms * 1.25:
             effect = "several fall into one goal step" if typical < period_ms else "each is held for several goal steps"
@@ -115,8 +113,8 @@ def reference(seen: Evidence) -> Symptoms:
     # Each goal that was replaced by another, against the reference in the last step under it.
     replaced = np.flatnonzero((goals["was_set"][1:] == 1) & (goals["action_id"][:-1] > 0))
     last = (np.searchsorted(steps["index"], goals["index"][replaced + 1]) - 1).clip(0)
-    for name, unit, error in _goal_errors(seen, replaced, last) if len(replaced) >= STREAM else ():
-        if np.mean(error > _FAR[unit]) > 0.5:
+    for name, unit, error in _goal_errors(seen, replaced, last):
+        if len(replaced) >= STREAM and np.mean(error > _FAR[unit]) > 0.5:
             sentence = (
                 f"The reference of {name} cannot keep up with the goals: it is typically {np.nanmedian(error):.3g} "
                 f"{unit} short when the next one comes. Raise the limits under 'reference', or choose "
@@ -128,39 +126,44 @@ def reference(seen: Evidence) -> Symptoms:
         for joint in seen.driven:
             column, limit = steps["reference_position"][:, joint], seen.bounds["tracking_error"][joint]
             before = np.where(continues, np.roll(column, 1), trace.position[:, joint])
-            for step in np.flatnonzero(abs(column - before) > 1.1 * limit)[:1]:
+            if len(jumps := np.flatnonzero(abs(column - before) > 1.1 * limit)):
+                step = jumps[0]
                 sentence = (
                     f"The reference of {seen.joints[joint]} jumped to {column[step]:.3g} {seen.units[joint]} in one "
                     f"step, further than the tracking limit of {limit:g}. Use 'limited' interpolation, or start the "
                     "arm where the policy expects it."
                 )
                 yield seen.time[step], sentence
-    if not trace.header["takes_pose"] and goals["pose_leads"].any():
-        yield from _short_solutions(seen)
+    for arm in trace.groups.arms:
+        if not seen.follows_pose(arm) and trace.pose_leads(arm).any():
+            yield from _short_solutions(seen, arm)
 
 
-def _short_solutions(seen: Evidence) -> Symptoms:
+def _short_solutions(seen: Evidence, arm: Group) -> Symptoms:
+    """A reference that came to rest short of a pose, where no status says so."""
     trace = seen.trace
-    kinematics, rows = trace.kinematics(), trace.goal_rows()
+    kinematics, rows = trace.kinematics(arm), trace.goal_rows()
     for tail in seen.settled:
-        if (row := trace.goals[rows[tail.stop - 1]])["pose_leads"]:
+        row = rows[tail.stop - 1]
+        if trace.pose_leads(arm)[row] and not seen.was_judged(trace.goals["action_id"][row]):
             reached = kinematics.root_from_tool_at(trace.steps["reference_position"][tail.stop - 1])
-            distance, angle = reached.distance_to(_goal_pose(row))
-            if distance > STEADY_ERROR["m"] or angle > _FAR["rad"]:
+            distance, angle = reached.distance_to(_goal_pose(seen, arm, row))
+            if distance > STEADY_ERROR["m"] or (angle > _FAR["rad"] and arm.can_hold_orientation):
                 short = f"Inverse kinematics ended {distance:.3g} m and {angle:.3g} rad from the goal"
                 yield seen.time[tail.start], f"{short}: the pose is out of reach, or a joint limit is in the way."
 
 
 def _goal_errors(seen: Evidence, rows: Any, steps: Any) -> Iterator[tuple[str, str, Array]]:
-    trace, by_pose = seen.trace, seen.trace.goals["pose_leads"][rows] == 1
+    """Each joint's and tool's name and unit, and how far its reference at these steps was from these goals."""
+    trace = seen.trace
     errors = abs(trace.goals["goal_position"][rows] - trace.steps["reference_position"][steps])
     for joint in seen.driven:
-        is_posture = by_pose & (joint in trace.header["arm"])
-        yield seen.joints[joint], seen.units[joint], np.where(is_posture, 0.0, errors[:, joint])
-    if trace.has("reference_pose"):
-        apart = trace.goals["goal_pose"][rows, :3] - trace.steps["reference_pose"][steps, :3]
-        yield "the tool", "m", np.linalg.norm(apart, axis=1) * by_pose
+        yield seen.joints[joint], seen.units[joint], np.where(trace.is_posture(joint)[rows], 0.0, errors[:, joint])
+    for arm in filter(seen.follows_pose, trace.groups.arms):
+        apart = trace.poses("goal_pose", arm)[rows, :3] - trace.poses("reference_pose", arm)[steps, :3]
+        yield seen.tool_of(arm), "m", np.where(trace.pose_leads(arm)[rows], np.linalg.norm(apart, axis=1), 0.0)
 
 
-def _goal_pose(row: Any) -> TransformRT:
-    return TransformRT(row["goal_pose"][3:], row["goal_pose"][:3])
+def _goal_pose(seen: Evidence, arm: Group, row: int) -> TransformRT:
+    values = seen.trace.poses("goal_pose", arm)[row]
+    return TransformRT(values[3:], values[:3])

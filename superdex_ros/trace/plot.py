@@ -1,5 +1,6 @@
-"""A trace as a picture: a row for each joint, and a last one for timing."""
+"""A trace as a picture: a row for each joint and tool, the controllers' own signals, and timing."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError, import_extra, unknown
+from superdex_ros.model.groups import Group
 from superdex_ros.trace.reader import Trace
 from superdex_ros.trace.timing import control_periods, state_ages
 
@@ -17,10 +19,10 @@ _POINTS = 4000
 
 
 def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = None) -> None:
-    """To the file `output`, or else to a window."""
+    """Plot these joints, or all driven ones, to the file `output` or else to a window."""
     header = trace.header
-    for name in set(joints) - set(trace.joints):
-        raise InputError(unknown("joint", name, trace.joints))
+    if strays := set(joints) - set(trace.joints):
+        raise InputError(unknown("joint", min(strays), trace.joints))
     chosen = [trace.joints.index(name) for name in joints] or header["on_effort"] + header["on_position"]
     if len(chosen) > MAX_JOINTS:
         raise InputError(
@@ -32,20 +34,27 @@ def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = N
         raise InputError("there is no display for a window. Write a file with --output plot.png")
     pyplot = import_extra("matplotlib.pyplot", "matplotlib")
     with pyplot.rc_context({"text.parse_math": False, "font.size": 8, "lines.linewidth": 1.1}):
-        rows = len(chosen) + 1 + trace.has("tool_pose")
+        rows = len(chosen) + len(_arms(trace)) + math.ceil(len(trace.signals) / 2) + 1
         figure, axes = pyplot.subplots(rows, 2, sharex=True, figsize=(11, 0.6 + 1.3 * rows), layout="constrained")
         _draw(trace, chosen, axes)
         try:
-            figure.savefig(output, dpi=110) if output else pyplot.show()
+            if output:
+                figure.savefig(output, dpi=110)
+            else:
+                pyplot.show()
         except (OSError, ValueError) as error:
             raise InputError(f"{output}: {error}") from None
         finally:
             pyplot.close(figure)
 
 
+def _arms(trace: Trace) -> list[Group]:
+    """The arms whose tool the trace has."""
+    return trace.groups.arms if trace.has("tool_pose") else []
+
+
 def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
     steps, time = trace.steps, trace.time
-    time = time[0] + np.cumsum(np.diff(time, prepend=time[0]).clip(0))  # episodes go end to end
     goal_rows = trace.goal_rows()
 
     def line(axis: Any, values: Array, label: str, colour: str, style: str = "-") -> None:
@@ -54,8 +63,7 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
     for (left, right), joint in zip(axes, joints, strict=False):
         unit = trace.header["units"][joint]
         if len(trace.goals):
-            by_pose = (trace.goals["pose_leads"] == 1) & (joint in trace.header["arm"])
-            goals = np.where(by_pose, np.nan, trace.goals["goal_position"][:, joint])
+            goals = np.where(trace.is_posture(joint), np.nan, trace.goals["goal_position"][:, joint])
             line(left, goals[goal_rows], "goal", "0.55", ":")
         line(left, steps["reference_position"][:, joint], "reference", "C1")
         line(left, trace.position[:, joint], "state", "C0", "--")
@@ -67,23 +75,30 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
         else:
             line(right, steps["command_position"][:, joint] - trace.position[:, joint], "command - state", "C2")
             right.set_ylabel(unit)
-    if trace.has("tool_pose"):
+    arms = _arms(trace)
+    for (left, right), arm in zip(axes[len(joints) :], arms, strict=False):
+        reference, tool = (trace.poses(field, arm)[:, :3] for field in ("reference_pose", "tool_pose"))
         for axis, name in enumerate("xyz"):
-            line(axes[-2, 0], steps["reference_pose"][:, axis], f"{name} reference", f"C{axis + 4}")
-            line(axes[-2, 0], steps["tool_pose"][:, axis], "_", "0.2", "--")
-        error_mm = np.linalg.norm(steps["tool_pose"][:, :3] - steps["reference_pose"][:, :3], axis=1) * 1e3
-        line(axes[-2, 1], error_mm, "_", "C0")
-        axes[-2, 0].set_ylabel("tool (m)")
-        axes[-2, 0].legend(loc="upper right", ncols=3)
-        axes[-2, 1].set_ylabel("tool error (mm)")
+            line(left, reference[:, axis], f"{name} reference", f"C{axis + 4}")
+            line(left, tool[:, axis], "_", "0.2", "--")
+        line(right, np.linalg.norm(tool - reference, axis=1) * 1e3, "_", "C0")
+        left.set_ylabel("tool (m)" if len(arms) == 1 else f"{arm.name} tool (m)")
+        left.legend(loc="upper right", ncols=3)
+        right.set_ylabel("tool error (mm)")
+    for axis, (name, values) in zip(axes[len(joints) + len(arms) :].flat, trace.signals.items(), strict=False):
+        for index, column in enumerate(values.T):
+            line(axis, column, "_", f"C{index % 10}")
+        axis.set_ylabel(name)
     for axis, values, label in zip(
         axes[-1], (control_periods(trace), state_ages(trace)), ("control period", "state age"), strict=True
     ):
         line(axis, values, label, "0.3")
         axis.set(ylabel=f"{label}\n(ms)", xlabel="time (s)", ylim=(0, 1.15 * np.nanmax(values, initial=1)))
     for event in trace.events:
-        for axis in axes.flat if "fault" in event else ():
-            axis.axvline(time[max(np.searchsorted(steps["index"], event["index"]) - 1, 0)], color="red", alpha=0.5)
+        if "fault" in event or event["kind"] == "set_mode":
+            when = time[max(np.searchsorted(steps["index"], event["index"]) - 1, 0)]
+            for axis in axes.flat:
+                axis.axvline(when, color="red" if "fault" in event else "0.4", alpha=0.5)
     for axis in axes.flat:
         axis.ticklabel_format(useOffset=False)
         axis.grid(alpha=0.25)

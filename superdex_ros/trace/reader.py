@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,11 +15,10 @@ from numpy.typing import NDArray
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
 from superdex_ros.files import MEGABYTE
-from superdex_ros.model.kinematics import Kinematics, Tool
+from superdex_ros.model.groups import Group, Groups
+from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.prefab import BotPrefab
-from superdex_ros.model.transform import from_pose
 from superdex_ros.settings.parse import parse
-from superdex_ros.settings.schema import Pose
 from superdex_ros.trace.format import (
     ARRIVAL,
     CDR_HEADER,
@@ -26,23 +26,29 @@ from superdex_ros.trace.format import (
     FORMAT_VERSION,
     GOAL,
     HEADER_NAME,
+    SIGNAL,
+    STATUS,
     STEP,
     message_dtype,
+    unpack_signal,
     unpack_text_message,
 )
+from superdex_ros.trace.migrate import join_episodes, migrate_header, statuses_from
 
 MAX_RECORD_MEGABYTES = 64
 
 
 @dataclass
 class Trace:
-    """`steps` and `goals` are structured arrays: `trace.steps["command_effort"]` has a row for each step."""
+    """A recording. `steps` and `goals` are structured arrays: `steps["command_effort"]` has a row for each step."""
 
     header: dict[str, Any]
     steps: NDArray[np.void]
     goals: NDArray[np.void]
     arrivals: list[dict[str, Any]]
+    statuses: list[dict[str, Any]]
     events: list[dict[str, Any]]
+    signals: dict[str, Array]  # by controller.signal, with a row for each step. It is NaN where the step had none
     is_complete: bool  # False for a file that was cut short, or is still being written
     dropped: int  # records that the writer could not keep up with
 
@@ -50,14 +56,33 @@ class Trace:
     def joints(self) -> list[str]:
         return list(self.header["joints"])
 
+    @cached_property
+    def description(self) -> BotPrefab:
+        return parse(BotPrefab, self.header["description"], "the trace's description")
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(tuple(parse(Group, data) for data in self.header["groups"]))
+
+    @property
+    def modes(self) -> list[str]:
+        """The names of the modes, which `mode_indices` refer to."""
+        return list(self.header["modes"])
+
+    @property
+    def mode_indices(self) -> NDArray[np.int64]:
+        """Each step's mode."""
+        indices: NDArray[np.int64] = self.steps["mode"] if self.has("mode") else np.zeros(len(self.steps), np.int64)
+        return indices
+
     @property
     def time(self) -> Array:
-        """Of each step, in s since the first record."""
+        """Each step's time, in s since the first record."""
         return np.asarray(self.seconds(self.steps["time_ns"]))
 
     @property
     def position(self) -> Array:
-        """At each step, as the controllers saw it: continuous joints are unwrapped."""
+        """The joint positions at each step, as the controllers saw them: continuous joints are unwrapped."""
         return self._seen("position")
 
     @property
@@ -67,12 +92,14 @@ class Trace:
     def caveats(self) -> list[str]:
         """What is missing from it, in sentences."""
         cut = [] if self.is_complete else ["The file is cut short; this covers it up to the cut."]
-        return cut + [f"{self.dropped} records were dropped while recording."] * bool(self.dropped)
+        dropped = [f"{self.dropped} records were dropped while recording."] if self.dropped else []
+        return cut + dropped
 
     def has(self, field: str) -> bool:
         return field in (self.steps.dtype.names or ()) or field in (self.goals.dtype.names or ())
 
     def seconds(self, time_ns: Any) -> Any:
+        """A time on the loop's clock, or an array of them, in s since the first record."""
         firsts = [rows[0] for rows in (self.steps, self.goals, self.arrivals, self.events) if len(rows)]
         return (time_ns - (min(firsts, key=lambda row: row["index"])["time_ns"] if firsts else 0)) / 1e9
 
@@ -80,17 +107,33 @@ class Trace:
         """For each step, the row of `goals` that was in force."""
         return (np.searchsorted(self.goals["index"], self.steps["index"]) - 1).clip(0)
 
-    def kinematics(self) -> Kinematics:
-        """Of the robot that was recorded, with its tool."""
-        tool = self.header["tool"] and Tool(
-            self.header["tool"]["link"], from_pose(parse(Pose, self.header["tool"]["offset"]))
-        )
-        return Kinematics(parse(BotPrefab, self.header["description"]), tool)
+    def kinematics(self, arm: Group | None = None) -> Kinematics:
+        """The model of the robot that was recorded, with the tool of this arm, or else of the first."""
+        arms = [arm] if arm else self.groups.arms
+        return Kinematics(self.description, arms[0].tool if arms else None)
+
+    def poses(self, field: str, arm: Group) -> Array:
+        """One arm's share of `goal_pose`, `tool_pose` or `reference_pose`: x, y, z, qx, qy, qz, qw in each row."""
+        first = 7 * self.groups.arms.index(arm)
+        poses: Array = (self.goals if field == "goal_pose" else self.steps)[field][:, first : first + 7]
+        return poses
+
+    def pose_leads(self, arm: Group) -> NDArray[np.bool_]:
+        """For each row of `goals`, whether this arm was asked for a pose."""
+        leads: NDArray[np.bool_] = self.goals["pose_leads"] >> self.groups.arms.index(arm) & 1 == 1
+        return leads
+
+    def is_posture(self, joint: int) -> NDArray[np.bool_]:
+        """For each row of `goals`, whether this DOF had no goal of its own, since its arm was asked for a pose."""
+        for arm in self.groups.arms:
+            if joint in arm.joints:
+                return self.pose_leads(arm)
+        return np.zeros(len(self.goals), dtype=np.bool_)
 
     def indices(self) -> NDArray[np.int64]:
-        """Of all records, in order. In a whole trace they count up from zero."""
-        listed = np.array([row["index"] for row in self.arrivals + self.events], dtype=np.int64)
-        return np.sort(np.concatenate([self.steps["index"], self.goals["index"], listed]))
+        """The index of every record, in order. In a whole trace they count up from zero."""
+        listed = np.array([row["index"] for row in self.arrivals + self.statuses + self.events], dtype=np.int64)
+        return np.unique(np.concatenate([self.steps["index"], self.goals["index"], listed]))
 
     def _seen(self, field: str) -> Array:
         values: Array = self.steps[field if self.has(field) else f"state_{field}"]
@@ -98,7 +141,7 @@ class Trace:
 
 
 def load_trace(path: str | Path, progress: Callable[[int], object] = lambda _: None) -> Trace:
-    """`progress` is told how many more bytes of the file have been read."""
+    """Read a trace file. `progress` is told how many more bytes of it have been read."""
     try:
         with Path(path).open("rb") as file:
             return _load(file, progress)
@@ -114,7 +157,8 @@ def _load(file: IO[bytes], progress: Callable[[int], object]) -> Trace:
     metadata: dict[str, str] = {}
     topics: dict[int, str] = {}
     packed = {STEP: bytearray(), GOAL: bytearray()}
-    texts: dict[str, list[dict[str, Any]]] = {ARRIVAL: [], EVENT: []}
+    texts: dict[str, list[dict[str, Any]]] = {ARRIVAL: [], STATUS: [], EVENT: []}
+    signals: dict[str, list[tuple[int, Array]]] = {}
     is_complete, skip = False, len(CDR_HEADER)
     for record in _records(file, progress):
         if isinstance(record, Message):
@@ -123,6 +167,9 @@ def _load(file: IO[bytes], progress: Callable[[int], object]) -> Trace:
                 packed[topic] += record.data[skip:]
             elif topic in texts:
                 texts[topic].append(unpack_text_message(topic, record.data))
+            elif topic.startswith(SIGNAL):
+                name = topic.removeprefix(f"{SIGNAL}/").replace("/", ".")
+                signals.setdefault(name, []).append(unpack_signal(record.data))
         elif isinstance(record, Channel):
             topics[record.id] = record.topic
         elif isinstance(record, Metadata) and record.name == HEADER_NAME:
@@ -135,11 +182,27 @@ def _load(file: IO[bytes], progress: Callable[[int], object]) -> Trace:
     if header["format_version"] > FORMAT_VERSION:
         raise InputError(f"its format {header['format_version']} is newer than {FORMAT_VERSION}. Upgrade superdex_ros")
     steps, goals = (np.frombuffer(packed[topic], message_dtype(topic, header)) for topic in (STEP, GOAL))
-    return Trace(header, steps, goals, texts[ARRIVAL], texts[EVENT], is_complete, int(metadata.get("dropped", 0)))
+    arrivals, statuses, events = texts.values()
+    if header["format_version"] == 1:
+        migrate_header(header)
+        restarts = [event["index"] for event in events if event["kind"] == "restart"]
+        join_episodes([steps, goals], [arrivals, events], restarts, round(1e9 / header["config"]["rates"]["control"]))
+        statuses = statuses_from(events)
+    by_step = {name: _by_step(samples, steps["index"]) for name, samples in signals.items()}
+    return Trace(
+        header, steps, goals, arrivals, statuses, events, by_step, is_complete, int(metadata.get("dropped", 0))
+    )
+
+
+def _by_step(samples: list[tuple[int, Array]], step_indices: NDArray[np.int64]) -> Array:
+    table = np.full((len(step_indices), max(len(values) for _, values in samples)), np.nan)
+    for row, (_, values) in zip(np.searchsorted(step_indices, [index for index, _ in samples]), samples, strict=True):
+        table[row : row + 1, : len(values)] = values
+    return table
 
 
 def _records(file: IO[bytes], progress: Callable[[int], object]) -> Iterator[object]:
-    """Up to the end of the file, or to the first place where it is cut or damaged."""
+    """The file's records, up to its end or to the first place where it is cut or damaged."""
     limit, done = MAX_RECORD_MEGABYTES * MEGABYTE, 0
     try:
         for record in StreamReader(file, emit_chunks=True, record_size_limit=limit).records:  # type: ignore[arg-type,unused-ignore]

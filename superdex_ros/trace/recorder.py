@@ -22,8 +22,8 @@ _RECORDS_PER_TURN = 4  # of a writer in the background
 
 
 def _records_in(loop: ControlLoop, seconds: float) -> int:
-    rates = loop.robot.settings.rates
-    return round(seconds * (rates.control + 2 * rates.goal)) + _SPARE_RECORDS
+    rates = loop.settings.rates
+    return round(seconds * (rates.control + 3 * rates.goal)) + _SPARE_RECORDS
 
 
 def _politely(records: Iterable[Record]) -> Iterable[Record]:
@@ -71,7 +71,7 @@ class FlightRecorder:
         self._header = make_header(loop)
         self._ring: deque[Record] = deque(maxlen=_records_in(loop, FLIGHT_SECONDS))
         self._saves: list[Save] = []
-        loop.observers.append(self._ring.append)
+        loop.journal.observers.append(self._ring.append)
 
     @property
     def saves_under_way(self) -> int:
@@ -98,7 +98,7 @@ class Recording:
     """Every record, to one file. A full disk or a slow one costs records, which are counted."""
 
     def __init__(self, loop: ControlLoop, path: Path, epoch_ns: int = 0, *, background: bool) -> None:
-        """Without `background`, the owner calls `drain` between steps, and nothing is lost to slowness."""
+        """Start recording. Without `background`, the owner calls `drain` between steps, and nothing is lost."""
         self.path = path
         self.failure = ""
         self._writer = TraceWriter(path, make_header(loop), epoch_ns)
@@ -107,7 +107,7 @@ class Recording:
         self._overflowed = self._unwritten = 0  # one counter for each thread
         self._closing = threading.Event()
         self._thread = BackgroundThread(self._keep_draining, daemon=True) if background else None
-        loop.observers.append(self._queue)
+        loop.journal.observers.append(self._queue)
         if self._thread:
             self._thread.start()
 

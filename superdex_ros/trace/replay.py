@@ -1,6 +1,7 @@
 """Running a trace's inputs through a new loop."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
@@ -11,27 +12,36 @@ from superdex_ros.arrays import frozen
 from superdex_ros.components.actuators import ACTUATORS
 from superdex_ros.components.controllers import CONTROLLERS
 from superdex_ros.components.sensors import SENSORS
-from superdex_ros.errors import InputError
-from superdex_ros.goals.goal import Action, Input, JointGoal, PoseGoal
+from superdex_ros.errors import InputError, Refused
 from superdex_ros.loop.control_loop import ControlLoop, build
-from superdex_ros.loop.records import Fault, StepRecord
-from superdex_ros.loop.state import State, wrench_sensors
+from superdex_ros.loop.records import StepRecord
 from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.model.state import State
+from superdex_ros.motion.kinds import INPUTS
+from superdex_ros.safety.fault import Fault
 from superdex_ros.settings.migrate import migrated
+from superdex_ros.settings.modes import settings_by_mode
 from superdex_ros.settings.parse import parse
 from superdex_ros.settings.schema import Settings
 from superdex_ros.trace.reader import Trace
 
-_INPUTS: dict[str, type[Input]] = {kind.__name__: kind for kind in (JointGoal, PoseGoal, Action)}
+_FORMAT_1 = (
+    "This trace is of format 1, so it was made by an earlier release, and replay cannot reproduce what has changed "
+    "since: the way to a joint goal, a pose goal or a 'limited' action, the fade of a gain change, and the limits on "
+    "effort. Its states answer the commands of that release, so a difference does not show a fault in either."
+)
 
 
 @dataclass
 class Replay:
+    """The commands of a trace beside those that a new loop gives for its inputs and states."""
+
     joints: list[str]
     units: list[str]  # of each joint's command
     recorded: Any  # a row for each step, NaN where there was no command
     replayed: Any
     first_difference: str = ""
+    limitation: str = ""  # what cannot be reproduced, and why
 
     @property
     def is_identical(self) -> bool:
@@ -47,7 +57,7 @@ class Replay:
         for index, (name, unit) in enumerate(zip(self.joints, self.units, strict=True)):
             peaks = (np.abs(values[:, index]).max(initial=0) for values in (old, new, new - old))
             lines.append(f"{name:{width}}  " + " ".join(f"{peak:14.4g}" for peak in peaks) + f"  {unit}")
-        return "\n".join(lines)
+        return "\n".join([*lines, self.limitation]).rstrip()
 
 
 def replay_trace(
@@ -57,7 +67,7 @@ def replay_trace(
     allow_import: bool = False,
     progress: Callable[[], object] = lambda: None,
 ) -> Replay:
-    """With `settings`, their gains apply throughout, and the recorded gain changes are left out."""
+    """Run the trace through a new loop. With `settings`, their gains apply throughout, and not the recorded ones."""
     _require_whole(trace)
     loop = _rebuild(trace, settings, allow_import=allow_import)
     robot = loop.robot
@@ -71,11 +81,16 @@ def replay_trace(
         for dof, effort in zip(robot.driven, on_effort, strict=True)
     ]
     result = Replay(robot.driven_names, units, recorded, np.full(recorded.shape, np.nan))
+    if trace.header["format_version"] == 1:
+        result.limitation = _FORMAT_1
     calls = {row["index"]: row for row in trace.arrivals + trace.events}
+    findings = {row["index"] for row in trace.statuses}  # which the new loop makes for itself
     goal_indices, step, goal = [*trace.goals["index"].tolist(), -1], 0, 0
     for index in range(len(trace.indices())):
         if index in calls:
             _call(loop, calls[index], keep_gains=settings is not None)
+        elif index in findings:
+            continue
         elif index == goal_indices[goal]:
             loop.update_goal(*_state(trace.goals[goal]))
             goal += 1
@@ -101,7 +116,8 @@ def _require_whole(trace: Trace) -> None:
             f"the trace starts at record {indices[0]}: the flight recorder had wrapped, so the controllers' state at "
             "its start is unknown. Record the whole run, with --trace or trace:=FILE"
         )
-    for gap in np.flatnonzero(np.diff(indices) != 1)[:1]:
+    if len(gaps := np.flatnonzero(np.diff(indices) != 1)):
+        gap = gaps[0]
         missing = indices[gap + 1] - indices[gap] - 1
         raise InputError(
             f"the trace has a gap: {missing} records are missing after record {indices[gap]}, as the disk fell behind"
@@ -116,7 +132,8 @@ def _rebuild(trace: Trace, settings: Settings | None, *, allow_import: bool) -> 
     declared = {sensor.type for link in description.links for sensor in link.sensors}
     foreign = {name for name in declared - SENSORS.keys() if entry_points(group="superdex_ros.sensors", name=name)}
     if settings is None:
-        foreign |= {entry.type for entry in recorded.controllers.values()} - CONTROLLERS.keys()
+        modes = settings_by_mode(recorded).values()
+        foreign |= {entry.type for mode in modes for entry in mode.controllers.values()} - CONTROLLERS.keys()
         foreign |= {
             entry.type for name, entry in recorded.sensors.items() if name != recorded.sim.position_from
         } - SENSORS.keys()
@@ -133,7 +150,7 @@ def _rebuild(trace: Trace, settings: Settings | None, *, allow_import: bool) -> 
         [robot.on_effort.tolist(), robot.on_position.tolist()]
         != [trace.header["on_effort"], trace.header["on_position"]]
         or settings.rates != recorded.rates
-        or len(wrench_sensors(robot)) != wrenches
+        or len(loop.sources.wrench_sensors) != wrenches
     ):
         raise InputError(
             f"--config must keep the trace's joints, interfaces, wrench sensors and rates ({recorded.rates.goal:g} and "
@@ -153,9 +170,15 @@ def _state(row: Any) -> tuple[int, State]:
 
 def _call(loop: ControlLoop, row: dict[str, Any], *, keep_gains: bool) -> None:
     kind, now_ns = row["kind"], row["time_ns"]
-    if kind in _INPUTS:
-        if row["accepted"]:
-            loop.submit(now_ns, parse(_INPUTS[kind], row["input"], "a recorded input"))
+    if kind in INPUTS and row["accepted"]:
+        loop.submit(now_ns, parse(INPUTS[kind], row["input"], "a recorded input"))
+    elif kind in INPUTS:
+        loop.refuse(now_ns, INPUTS[kind], row["refusal"])  # so that later inputs get the ids that they had
+    elif kind == "cancel":
+        loop.cancel(now_ns, row["id"])
+    elif kind == "set_mode":
+        with suppress(InputError, Refused):  # another config may lack the mode
+            loop.set_mode(now_ns, row["mode"])
     elif kind == "stop":
         loop.stop(now_ns, Fault(row["fault"], row["reason"]) if "fault" in row else None)
     elif kind == "set_params" and not keep_gains:

@@ -11,7 +11,7 @@ from superdex_ros.trace.reader import Trace
 
 @dataclass(frozen=True)
 class Spread:
-    """In ms."""
+    """The distribution of some durations, in ms."""
 
     mean: float
     p50: float

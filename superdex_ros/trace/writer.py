@@ -8,13 +8,15 @@ from typing import Any
 from mcap.writer import Writer
 
 from superdex_ros.errors import InputError
-from superdex_ros.loop.records import Record
-from superdex_ros.trace.format import HEADER_NAME, INTEGERS, Packer, message_definition
+from superdex_ros.loop.records import Record, StepRecord
+from superdex_ros.trace.format import HEADER_NAME, INTEGERS, SIGNAL_DEFINITION, Packer, message_definition, pack_signals
 
 _CHUNK_BYTES = 128 * 1024  # about half a second of a 7-joint arm at 500 Hz: what a crash can lose
 
 
 class TraceWriter:
+    """Writes one new file. It never overwrites."""
+
     def __init__(self, path: Path, header: Mapping[str, Any], epoch_ns: int = 0) -> None:
         """`epoch_ns` is added to the loop's times to give MCAP's log times."""
         try:
@@ -25,22 +27,21 @@ class TraceWriter:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         self.path = path
-        self._packer, self._epoch_ns, self._latest_ns = Packer(header), epoch_ns, 0
+        self._packer, self._epoch_ns = Packer(header), epoch_ns
         self._mcap = Writer(self._file, chunk_size=_CHUNK_BYTES)
         self._mcap.start(profile="ros2", library="superdex_ros")
         self._mcap.add_metadata(HEADER_NAME, {"header": json.dumps(header)})
-        self._channels = {}
+        self._channels: dict[str, int] = {}
         for topic in INTEGERS:
-            name = f"superdex_ros/msg/Trace{topic.rpartition('/')[2].title()}"
-            schema = self._mcap.register_schema(name, "ros2msg", message_definition(topic, header).encode())
-            self._channels[topic] = self._mcap.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
+            self._add_channel(topic, topic.rpartition("/")[2].title(), message_definition(topic, header))
 
     def write(self, record: Record) -> None:
-        topic, data = self._packer.pack(record)
-        # A simulation's clock starts again at a reset. Viewers need log times that do not.
-        self._epoch_ns = max(self._epoch_ns, self._latest_ns - record.now_ns)
-        self._latest_ns = time_ns = record.now_ns + self._epoch_ns
-        self._mcap.add_message(self._channels[topic], time_ns, data, time_ns, record.index & 0xFFFFFFFF)
+        self._add_message(record, *self._packer.pack(record))
+        if isinstance(record, StepRecord):
+            for topic, data in pack_signals(record):
+                if topic not in self._channels:
+                    self._add_channel(topic, "Signal", SIGNAL_DEFINITION)
+                self._add_message(record, topic, data)
 
     def flush(self) -> None:
         """Make everything written so far readable."""
@@ -50,3 +51,11 @@ class TraceWriter:
         with self._file:
             self._mcap.add_metadata(HEADER_NAME, {"dropped": str(dropped)})
             self._mcap.finish()  # type: ignore[no-untyped-call,unused-ignore]
+
+    def _add_channel(self, topic: str, kind: str, definition: str) -> None:
+        schema = self._mcap.register_schema(f"superdex_ros/msg/Trace{kind}", "ros2msg", definition.encode())
+        self._channels[topic] = self._mcap.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
+
+    def _add_message(self, record: Record, topic: str, data: bytes) -> None:
+        time_ns = record.now_ns + self._epoch_ns
+        self._mcap.add_message(self._channels[topic], time_ns, data, time_ns, record.index & 0xFFFFFFFF)

@@ -25,15 +25,15 @@ from support import FR3, save_onnx
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from superdex_ros.checks.offline import OfflineChecks
-from superdex_ros.monitor.link import Link
+from superdex_ros.monitor.link import MonitorLink
 from superdex_ros.monitor.model import MonitorModel
-from superdex_ros.nodes.controller import ControllerNode
-from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.messages import LATCHED, stamp
-from superdex_ros.nodes.policy import PolicyNode
-from superdex_ros.nodes.sim import SimNode
+from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.messages import LATCHED, stamp
+from superdex_ros.nodes.controller.node import ControllerNode
+from superdex_ros.nodes.policy.node import PolicyNode
+from superdex_ros.nodes.sim.node import SimNode
 from superdex_ros.settings import load_settings
-from superdex_ros.settings.schema import FaultSettings
+from superdex_ros.settings.schema import DisturbanceSettings
 from superdex_ros.trace import load_trace
 from superdex_ros.trace.replay import replay_trace
 
@@ -51,7 +51,7 @@ def start(bench, changes=None, **parameters):
 
 
 def wait_for_fault(bench, controller, cause):
-    bench.wait(lambda: "fault" in bench.message_of("controller: loop") and controller.host.loop.fault)
+    bench.wait(lambda: "fault" in bench.message_of("controller: loop") and controller.runtime.loop.fault)
     assert cause in bench.message_of("controller: loop")
 
 
@@ -63,7 +63,7 @@ def resume(bench):
 def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
     jitter = {"sim": {"faults": [{"kind": "state_jitter", "size": 0.02}]}}
     sim, controller = start(bench, jitter | PATIENT, trace=str(tmp_path / "run.mcap"))
-    loop, pace = controller.host.loop, controller.pace
+    loop, pace = controller.runtime.loop, controller.pace
     periods = sorted(timer.timer_period_ns for timer in controller.timers)
     assert (periods.count(250_000_000), periods.count(62_500_000)) == (1, 1)
     bench.goal(fr3_joint1=0.4)
@@ -91,7 +91,7 @@ def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
 
 def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
     sim, controller = start(bench)
-    loop = controller.host.loop
+    loop = controller.runtime.loop
     bench.goal(fr3_joint1=math.nan)
     bench.publish("controller/joint_goal", JointState(name=FR3, position=[0.0]))
     bench.publish("controller/pose_goal", PoseStamped(pose=Pose(orientation=Quaternion(w=0.0))))
@@ -102,12 +102,12 @@ def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
     bench.wait(lambda: "bytes, and the limit is 65536" in loop.last_refusal)
     assert bench.transition("controller", "deactivate")
     for state in (JointState(name=FR3, position=[0.0]), JointState(name=FR3[:1] * 2, position=[0.0, 0.0])):
-        dropped = controller.host.state_log.dropped
+        dropped = controller.runtime.state_log.dropped
         bench.wait(
             lambda state=state, dropped=dropped: (
                 bench.publish("franka/joint_states", state)
                 or bench.idle(0.1)
-                or controller.host.state_log.dropped > dropped
+                or controller.runtime.state_log.dropped > dropped
             )
         )
     for point in (
@@ -117,7 +117,7 @@ def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
         dropped = sim._dropped
         bench.publish(COMMANDS, JointTrajectory(joint_names=FR3, points=[point]))
         bench.wait(lambda dropped=dropped: sim._dropped > dropped)
-    bench.wait(lambda: "/probe can also publish" in controller.obstacle())
+    bench.wait(lambda: "/probe can also publish" in controller.why_not_ready())
     bench.probe.destroy_publisher(bench._made[COMMANDS])
     bench.activate()
 
@@ -125,7 +125,7 @@ def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
     bench.wait(lambda: poses)
     start_pose = sim.sim.plant.position
     bench.publish("controller/pose_goal", poses[-1])
-    bench.wait(lambda: loop.goal.pose_leads)
+    bench.wait(lambda: loop.motions.goals.pose_leads)
     bench.idle(1)
     assert sim.sim.plant.position == pytest.approx(start_pose, abs=2e-3)
 
@@ -140,7 +140,7 @@ def test_faults_latch_until_they_are_reset(bench, ros_home):
     assert bench.transition("controller", "configure")
     assert not bench.transition("controller", "activate")
     assert "a fault is latched: stopped on request" in controller.last_failure
-    loop = controller.host.loop
+    loop = controller.runtime.loop
     assert bench.call("controller/reset_fault").success
     bench.activate()
 
@@ -155,7 +155,7 @@ def test_faults_latch_until_they_are_reset(bench, ros_home):
     bench.call("sim/reset")
     wait_for_fault(bench, controller, "the simulation was reset")
     resume(bench)
-    assert abs(loop.goal.position[0]) < 0.001
+    assert abs(loop.motions.goals.position[0]) < 0.001
     assert sim.sim.plant.position == pytest.approx(loop.robot.home, abs=0.001)
 
     rival = bench.probe.create_publisher(JointTrajectory, COMMANDS, 1)
@@ -165,7 +165,7 @@ def test_faults_latch_until_they_are_reset(bench, ros_home):
 
     saved = bench.call("controller/save_trace").message
     assert len(load_trace(saved).steps)
-    controller.host.flight_recorder.wait()
+    controller.runtime.flight_recorder.wait()
     assert len(list(ros_home.glob("superdex_ros/controller_fault_*.mcap"))) == 4
 
 
@@ -174,7 +174,7 @@ def test_a_dry_run_has_no_publisher(bench):
     commands = bench.listen(JointState, "controller/command")
     bench.goal(fr3_joint1=0.3)
     bench.wait(lambda: commands and commands[-1].effort[0] > 3)
-    assert (bench.probe.count_publishers(COMMANDS), controller.host.loop.fault) == (0, None)
+    assert (bench.probe.count_publishers(COMMANDS), controller.runtime.loop.fault) == (0, None)
     assert abs(sim.sim.plant.position[0]) < 1e-6
 
 
@@ -189,7 +189,7 @@ def test_dry_run_also_holds_for_settings_that_are_given_directly(bench):
 
 def test_a_gain_is_checked_while_the_loop_goes_on(bench, monkeypatch):
     _, controller = start(bench, PATIENT)
-    loop, may_finish, try_params = controller.host.loop, threading.Event(), OfflineChecks.try_params
+    loop, may_finish, try_params = controller.runtime.loop, threading.Event(), OfflineChecks.try_params
     monkeypatch.setattr(OfflineChecks, "try_params", lambda *given: may_finish.wait(60) and try_params(*given))
     client = bench.entities.client(SetParameters, "controller/set_parameters")
     bench.wait(client.service_is_ready)
@@ -223,7 +223,7 @@ def test_a_urs_program_has_to_play(bench):
     playing.publish(Bool(data=True))
     resume(bench)
     scaling = bench.entities.publisher(Float64, "speed_scaling_state_broadcaster/speed_scaling", 1)
-    bench.wait(lambda: scaling.publish(Float64(data=0.0)) or bench.idle(0.1) or controller.host.loop.fault)
+    bench.wait(lambda: scaling.publish(Float64(data=0.0)) or bench.idle(0.1) or controller.runtime.loop.fault)
     wait_for_fault(bench, controller, "program is paused")
 
 
@@ -232,7 +232,7 @@ def test_trigger_state_steps_on_states_and_notices_their_absence(bench):
     bench.wait(lambda: 62_500_000 not in [one.timer_period_ns for one in controller.timers if not one.is_canceled()])
     bench.goal(fr3_joint1=0.2)
     bench.wait(lambda: sim.sim.plant.position[0] > 0.19)
-    sim.paused = True
+    sim.pace.set_running(False)
     wait_for_fault(bench, controller, "ms old")
 
 
@@ -241,13 +241,13 @@ def test_a_clock_that_steps_back_changes_nothing(bench):
     clock = bench.entities.publisher(Clock, "/clock", 1)
     _, controller = start(bench, use_sim_time=True)
     for seconds in (2 * 10**9, 2 * 10**9 - 10):
-        steps = controller.host.loop.control_steps
+        steps = controller.runtime.loop.control_steps
         bench.wait(
             lambda seconds=seconds, steps=steps: (
-                clock.publish(Clock(clock=stamp(seconds * 10**9))) or controller.host.loop.control_steps > steps + 8
+                clock.publish(Clock(clock=stamp(seconds * 10**9))) or controller.runtime.loop.control_steps > steps + 8
             )
         )
-    assert controller.host.loop.fault is None
+    assert controller.runtime.loop.fault is None
 
 
 def test_either_qos_connects_and_a_slow_merged_topic_is_refused(bench):
@@ -267,7 +267,7 @@ def test_either_qos_connects_and_a_slow_merged_topic_is_refused(bench):
         controller.set_parameters([Parameter("config", value=bench.config(state={"topic": topic}))])
         assert bench.transition("controller", "configure")
         if topic == "merged":
-            bench.wait(lambda: "franka/joint_states on a Franka" in controller.obstacle())
+            bench.wait(lambda: "franka/joint_states on a Franka" in controller.why_not_ready())
             assert not bench.transition("controller", "activate")
             assert "Hz on merged, where 13 Hz is needed" in controller.last_failure
         else:
@@ -287,7 +287,7 @@ def test_a_remaining_qos_mismatch_is_named(bench):
     Entities(impostor, print).subscribe(
         JointTrajectory, COMMANDS, print, QoSProfile(depth=1, deadline=Duration(seconds=1))
     )
-    bench.wait(lambda: controller.phase == "inactive" and "QoS mismatch: /superdex_arm" in controller.obstacle())
+    bench.wait(lambda: controller.phase == "inactive" and "QoS mismatch: /superdex_arm" in controller.why_not_ready())
     bench.wait(lambda: any("deadline" in pair.value for pair in bench.statuses["controller: checks"].values))
 
 
@@ -306,49 +306,63 @@ def test_two_arms_from_one_config_with_a_late_state(bench):
     assert abs(right.sim.plant.position[0]) < 1e-3
 
 
-def start_policy(bench, tmp_path):
-    """Joint 1's action is the wish, and every joint's grows by 0.01 with each call. Gives the config."""
+def test_the_policy_node_answers_each_observation_and_is_reset_with_the_loop(bench, tmp_path):
+    """In lockstep, since three emulated nodes in one thread cannot keep real time on a busy machine."""
+    # Joint 1's action is the wish, and every joint's grows by 0.01 with each call.
     policy = {
         "file": save_onnx(tmp_path / "p.onnx", np.eye(1, 7), recurrent=True),
         "observations": {"wish": {"source": "topic", "topic": "wish", "size": 1, "timeout": 100}},
     }
     config = bench.config(policy=policy, actions={"parts": {"arm": {"type": "joint_position", "scale": 0.5}}})
-    node = bench.node(PolicyNode, config=config, autostart=True)
-    bench.wait(lambda: node.phase == "active")
-    return config
-
-
-def test_the_policy_node_acts_on_its_timer_and_resets_on_activation(bench, tmp_path):
-    bench.node(SimNode, config=start_policy(bench, tmp_path), autostart=True)
+    node = bench.node(PolicyNode, config=config)
+    assert bench.transition("policy", "configure")  # before there is a controller to take the robot from
+    assert bench.transition("policy", "activate")
+    options = {"config": config, "lockstep": True, "autostart": True}
+    sim, controller = bench.node(SimNode, speed=0.5, **options), bench.node(ControllerNode, **options)
     actions = bench.listen(Float64MultiArray, "controller/action", 100)
-    for _ in range(2):
-        bench.statuses.pop("policy: inference", None)
-        bench.wait(lambda: "'wish' on wish is missing" in bench.message_of("policy: inference"))
-        actions.clear()
-        bench.publish("wish", Float64MultiArray(data=[0.4]))
-        bench.wait(lambda: len(actions) > 1)
-        assert [actions[index].data[0] for index in (0, 1)] == pytest.approx([0.41, 0.42])
-        assert bench.transition("policy", "deactivate")
-        assert bench.transition("policy", "activate")
-
-
-def test_the_policy_node_drives_the_arm(bench, tmp_path):
-    """In lockstep, since three emulated nodes in one thread cannot keep real time on a busy machine."""
-    options = {"config": start_policy(bench, tmp_path), "lockstep": True, "autostart": True}
-    sim = bench.node(SimNode, speed=0.5, **options)
-    bench.node(ControllerNode, **options)
-    bench.wait_until_running()
+    bench.wait(lambda: "'wish' on wish is missing" in bench.message_of("policy: inference"))
     bench.publish("wish", Float64MultiArray(data=[0.4]))
     bench.wait(lambda: sim.sim.plant.position[0] > 0.2)
-    assert abs(sim.sim.plant.position[2]) < 0.15
+    assert bench.call("controller/stop").success
+    resume(bench)
+
+    def answers(label):
+        return [action.data[0] for action in actions if action.layout.dim[0].label == label]
+
+    bench.wait(lambda: len(answers("start 2")) > 1)
+    assert answers("start 1")[:2] == answers("start 2")[:2] == pytest.approx([0.41, 0.42])
+    assert node.policy._robot.prefab.as_data() == controller.runtime.loop.robot.prefab.as_data()
+
+
+def test_two_nodes_stop_with_each_other(bench):
+    """In lockstep, as above. full/ measures how soon they are at rest."""
+    config = bench.config(stop_with=["/left/controller", "/right/controller"], limits={"stall_time": 5})
+    options = {"config": config, "lockstep": True, "autostart": True}
+    left = bench.node(ControllerNode, "left", **options)
+    for side in ("left", "right"):
+        bench.node(SimNode, side, speed=0.25, **options)
+    bench.wait(lambda: left.phase == "inactive" and "nothing has come on /right/controller" in left.why_not_ready())
+    right = bench.node(ControllerNode, "right", **options)
+    bench.wait_until_running("left/controller")
+    bench.wait_until_running("right/controller")
+    assert bench.call("right/controller/stop").success
+    bench.wait(lambda: left.runtime.loop.fault)
+    assert left.runtime.loop.fault.reason == "/right/controller has a fault: stopped on request"
+    assert bench.call("right/controller/reset_fault").success
+    bench.wait(lambda: bench.call("left/controller/reset_fault").success or bench.idle(0.3))
+    right.entities.destroy()  # it falls silent, as if it were killed
+    bench.wait(lambda: left.runtime.loop.fault)
+    assert "/right/controller has been silent" in left.runtime.loop.fault.reason
 
 
 def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
     _, controller = start(bench)
     model = MonitorModel()
-    with closing(Link(bench.probe, model)) as link:
+    with closing(MonitorLink(bench.probe, model)) as link:
         bench.wait(lambda: len(model.view(time.monotonic()).joints) == 7)
         assert "16 Hz configured" in model.view(time.monotonic()).facts["Control rate"]
+        bench.goal(fr3_joint1=0.01)
+        bench.wait(lambda: model.view(time.monotonic()).facts["Goal"] == "reached")
         for button, headline in (
             ("stop", "Active, fault latched"),
             ("deactivate", "Inactive, fault latched"),
@@ -361,7 +375,7 @@ def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
                 )
             )
         link.request("stop")
-        bench.wait(lambda: controller.host.loop.fault)
+        bench.wait(lambda: controller.runtime.loop.fault)
         link.request("recover")
         bench.wait(lambda: model.reply == "Recover arm: resuming from the measured pose")
         link.request("save_trace")
@@ -383,7 +397,7 @@ def test_after_sigkill_in_mid_motion_the_arm_stops_and_holds(bench):
     bench.wait(lambda: sim.sim.now_ns > since + 6e9)
     assert np.abs(plant.velocity).max() < 0.005
     assert np.abs(plant.position - killed_at).max() < 0.15
-    sim.sim.faults.add(FaultSettings("push", force=(0, 20, 0)), "")
+    sim.sim.disturbances.add(DisturbanceSettings("push", force=(0, 20, 0)), "")
     held, since = plant.position, sim.sim.now_ns
     bench.wait(lambda: sim.sim.now_ns > since + 1e9)
     assert 0.001 < np.abs(plant.position - held).max() < 0.15
@@ -408,8 +422,8 @@ def test_a_shutdown_brakes_a_forward_position_controller(bench):
     _, controller = start(bench, {"extends": "ur5e_position", "reference": {"velocity": 1, "tool_speed": 1}})
     commands = bench.listen(Float64MultiArray, "forward_position_controller/commands", 100)
     bench.goal(shoulder_pan_joint=5)
-    bench.wait(lambda: controller.host.loop.reference.velocity[0] > 0.9)
-    last = controller.host.latest.command.position[0]
+    bench.wait(lambda: controller.runtime.loop.motions.reference.velocity[0] > 0.9)
+    last = controller.runtime.latest.command.position[0]
     controller.trigger_shutdown()
     bench.wait(lambda: commands and commands[-1].data[0] > last + 0.04)  # braking from 0.9 rad/s takes 0.054 rad
 

@@ -13,9 +13,9 @@ from std_msgs.msg import Int64MultiArray, String
 from support import ROOT
 
 from superdex_ros.loop import ControlLoop
-from superdex_ros.nodes.controller import ControllerNode
-from superdex_ros.nodes.messages import LATCHED
-from superdex_ros.nodes.sim import SimNode
+from superdex_ros.nodes.common.messages import LATCHED
+from superdex_ros.nodes.controller.node import ControllerNode
+from superdex_ros.nodes.sim.node import SimNode
 
 
 def test_every_transition_works_repeatedly_and_an_invalid_one_is_only_refused(bench):
@@ -32,8 +32,8 @@ def test_every_transition_works_repeatedly_and_an_invalid_one_is_only_refused(be
             bench.activate()
             for bad in (Transition.TRANSITION_ACTIVATE, Transition.TRANSITION_CLEANUP, 255, "nonsense"):
                 assert not bench.transition("controller", bad)
-            steps = controller.host.loop.control_steps
-            bench.wait(lambda steps=steps: controller.host.loop.control_steps > steps)
+            steps = controller.runtime.loop.control_steps
+            bench.wait(lambda steps=steps: controller.runtime.loop.control_steps > steps)
             assert bench.transition("controller", "deactivate")
         for name, label in (("controller", "cleanup"), ("sim", "deactivate"), ("sim", "cleanup")):
             assert bench.transition(name, label)
@@ -81,7 +81,7 @@ def test_gains_take_integers_and_bad_ones_leave_the_old(bench):
     assert "kd: -1 must be at least 0" in put(gains__arm__kp=50, gains__arm__kd=-1).reason
     assert "kp: 2 values for 7 joints" in put(gains__arm__kp=[600, 600]).reason
     assert "read at configure" in put(dry_run=True).reason
-    assert controller.host.loop.assembly.gains() == {"arm": {"kp": [60] * 7, "kd": [3] * 7}}
+    assert controller.runtime.loop.assembly.gains() == {"arm": {"kp": [60] * 7, "kd": [3] * 7}}
     (value,) = bench.call(
         "controller/get_parameters", GetParameters, GetParameters.Request(names=["gains.arm.kp"])
     ).values
@@ -101,7 +101,7 @@ def test_the_description_can_come_late_from_a_topic(bench):
     )
     bench.entities.publisher(String, "robot_description", LATCHED).publish(String(data=text))
     bench.wait(lambda: controller.phase == "inactive")
-    assert controller.host.loop.robot.upper[0] == 1
+    assert controller.runtime.loop.robot.upper[0] == 1
 
 
 def test_lockstep_never_recomputes_a_state_and_fails_when_the_controller_goes(bench):
@@ -110,23 +110,23 @@ def test_lockstep_never_recomputes_a_state_and_fails_when_the_controller_goes(be
     controller = bench.node(ControllerNode, config=config, lockstep=True, autostart=True)
     states = bench.listen(JointState, "franka/joint_states", 100)
     bench.wait_until_running()
-    sim.paused = True
+    sim.pace.set_running(False)
     bench.idle(1)
-    steps = controller.host.loop.control_steps
+    steps = controller.runtime.loop.control_steps
 
     answers = bench.listen(Int64MultiArray, "lockstep/acknowledgement", 10)
     bench.wait(lambda: bench.publish("franka/joint_states", states[-1]) or bench.idle(0.2) or answers)
-    assert (list(answers[0].data), controller.host.loop.control_steps) == (
+    assert (list(answers[0].data), controller.runtime.loop.control_steps) == (
         [0, sim.sim.cadence.time_ns(sim.sim.ticks - 1), 1],
         steps,
     )
 
-    sim.paused = False
+    sim.pace.set_running(True)
     bench.goal(fr3_joint1=0.3)
     bench.wait(lambda: sim.sim.plant.position[0] > 0.1)
     assert bench.call("sim/reset").success
     bench.wait(lambda: sim.sim.episode == 1 and sim.sim.ticks > 8)
-    assert (controller.host.loop.phase, controller.host.loop.goal.position[0]) == ("running", 0)
+    assert (controller.runtime.loop.phase, controller.runtime.loop.motions.goals.position[0]) == ("running", 0)
 
     assert bench.transition("controller", "shutdown")
     bench.wait(lambda: "did not answer within 6 s" in bench.message_of("sim: physics"))
@@ -153,7 +153,7 @@ def test_100_cycles_leak_nothing(bench):
         if cycle == 2:
             before = usage()
         controller.trigger_configure()
-        bench.wait(lambda: not controller.obstacle() or sim.report() or bench.idle(0.05))
+        bench.wait(lambda: not controller.why_not_ready() or sim.report() or bench.idle(0.05))
         for trigger, phase in (
             (controller.trigger_activate, "active"),
             (controller.trigger_deactivate, "inactive"),
@@ -203,8 +203,8 @@ def test_activation_may_follow_configure_at_once(bench):
     config = bench.config()
     bench.node(SimNode, config=config, autostart=True)
     controller = bench.node(ControllerNode, config=config)
-    obstacles = iter(["still being measured"] * 5)
-    controller.obstacle = lambda: next(obstacles, "")
+    reasons = iter(["still being measured"] * 5)
+    controller._failed_checks = lambda: next(reasons, "")
     assert bench.transition("controller", "configure")
     controller._configured += 60  # for an emulated machine
     assert bench.transition("controller", "activate")
@@ -212,7 +212,16 @@ def test_activation_may_follow_configure_at_once(bench):
 
 def test_a_node_keeps_blas_to_one_thread():
     """OpenBLAS starts its pool when numpy is imported."""
-    code = "import os, superdex_ros.nodes; n = len(os.listdir('/proc/self/task')); import numpy; "
-    code += "assert len(os.listdir('/proc/self/task')) == n"
+    code = """
+import os, sys
+from superdex_ros.nodes import entry
+def count(event, arguments):
+    if event == "import" and arguments[0] == "rclpy":
+        before = len(os.listdir("/proc/self/task"))
+        import numpy
+        os._exit(len(os.listdir("/proc/self/task")) - before)
+sys.addaudithook(count)
+entry.controller()
+"""
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, check=True)

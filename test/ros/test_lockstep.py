@@ -8,8 +8,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from support import DATA, EXAMPLES, ROOT, fr3_with_hand
 
 from superdex_ros.errors import InputError
-from superdex_ros.nodes.entities import Entities
-from superdex_ros.nodes.process import spin_until
+from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.process import spin_until
 from superdex_ros.testing import Rig
 from superdex_ros.trace.replay import replay_trace
 
@@ -41,15 +41,16 @@ def test_one_test_body_gives_the_same_commands_on_both_hosts(write, tmp_path, na
             arm.set_gains("arm", **({"kd_p": 100} if name == "two drivers" else {"kd": 4}))
             arm.play(np.ones((2, 7))) if arm.loop.layout.width else arm.send_joint_goal(finger=0.01)
             arm.advance(0.04)
+            arm.home().cancel()
             arm.inject("state_delay", size=0.008, duration=0.03)
             arm.inject("stalled_controller", start=0.04, duration=0.06)
             arm.advance(0.12)
             arm.inject("stalled_controller", duration=0.25)
             assert "between two control steps" in arm.run_until_fault()
-            arm.session.reset_fault()
+            arm.recover()
             arm.advance(0.1)
             assert arm.loop.phase == "running"
-            arm.session.stop()
+            arm.stop()
             digests.append(arm.command_digest)
             arm.reset(seed)
         assert replay_trace(arm.trace).is_identical

@@ -34,6 +34,8 @@ class GearRatioParams(Params):
 
 
 class GearRatio(BuiltinActuator[GearRatioParams]):
+    """Delivers the effort times a ratio, clipped."""
+
     Params = GearRatioParams
 
     def compute_effort(self, obsv: ActuatorObsv, target: ActuatorTarget) -> float:
@@ -67,6 +69,8 @@ class FrictionParams(Params):
 
 
 class Friction(BuiltinActuator[FrictionParams]):
+    """Delivers the effort less dry and viscous friction."""
+
     Params = FrictionParams
     plant_only = True
 

@@ -39,6 +39,8 @@ class ControllerMochiArticulatedPoseTarget:
 
 
 class ControllerMochiArticulatedPose(BuiltinController[ControllerMochiArticulatedPoseParams]):
+    """Hands a joint pose, or link transforms, to the arm's own position servo."""
+
     Params = ControllerMochiArticulatedPoseParams
 
     def __init__(self, prefab: BotPrefab | None = None, actor: Actor | None = None) -> None:

@@ -30,6 +30,8 @@ class ControllerBasicJscPdTarget:
 
 
 class ControllerBasicJscPd(BuiltinController[ControllerBasicJscPdParams]):
+    """kp times the position error, less kd times the velocity in excess of the target's."""
+
     Params = ControllerBasicJscPdParams
     differentiates_target = True
     _previous_target: Array | None = None

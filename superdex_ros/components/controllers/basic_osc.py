@@ -50,6 +50,8 @@ class ControllerBasicOscPdTarget:
 
 
 class ControllerBasicOscPd(BuiltinController[ControllerBasicOscPdParams]):
+    """A spring and a damper on the tool, turned into joint efforts by the transposed Jacobian."""
+
     Params = ControllerBasicOscPdParams
     _links: tuple[Link, ...] = ()
 

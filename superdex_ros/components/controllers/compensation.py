@@ -25,6 +25,8 @@ class CoriolisCompensationObsv:
 
 
 class GravityCompensation(BuiltinController[NoParams]):
+    """The efforts that carry the model's weight."""
+
     Params = NoParams
 
     def compute_output(self, obsv: GravityCompensationObsv, target: None = None) -> Array:
@@ -32,6 +34,8 @@ class GravityCompensation(BuiltinController[NoParams]):
 
 
 class CoriolisCompensation(BuiltinController[NoParams]):
+    """The model's Coriolis and centrifugal efforts."""
+
     Params = NoParams
 
     def compute_output(self, obsv: CoriolisCompensationObsv, target: None = None) -> Array:

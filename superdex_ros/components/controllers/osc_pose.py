@@ -51,6 +51,8 @@ class OscPoseTarget:
 
 
 class OscPose(BuiltinController[OscPoseParams]):
+    """Operational space control: a spring and a damper on the tool's acceleration, times the task inertia."""
+
     Params = OscPoseParams
     _cached: tuple[object, Array] = (None, np.zeros(0))
 

@@ -37,6 +37,8 @@ class NullspacePostureTarget:
 
 
 class NullspacePosture(BuiltinController[NullspacePostureParams]):
+    """A spring to the joint reference, projected into the nullspace of the tool's Jacobian while a pose leads."""
+
     Params = NullspacePostureParams
 
     def compute_output(self, obsv: NullspacePostureObsv, target: NullspacePostureTarget) -> Array:
@@ -45,9 +47,9 @@ class NullspacePosture(BuiltinController[NullspacePostureParams]):
         error = (target.target_pose - obsv.dof_positions)[joints]
         stiffness = min(params.kp, params.max_effort / (math.sqrt(error.dot(error)) or 1e-300))
         wanted = stiffness * error - params.kd * velocity
-        # Under a joint goal both springs pull to the same place, so this one need not spare the tool.
-        spared = wanted if target.pose_leads else -params.kd * velocity
-        on_tool = solve_positive_definite(jacobian.dot(jacobian.T) + _REGULARISATION, jacobian.dot(spared))
+        # Under a joint goal both springs pull to the same place, so this one may push on the tool.
+        projected = wanted if target.pose_leads else -params.kd * velocity
+        on_tool = solve_positive_definite(jacobian.dot(jacobian.T) + _REGULARISATION, jacobian.dot(projected))
         efforts = np.zeros(len(obsv.dof_positions))
         efforts[joints] = wanted - on_tool.dot(jacobian) - params.damping * velocity
         return efforts

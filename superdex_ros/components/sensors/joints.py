@@ -21,7 +21,7 @@ class JointSensorObsv:
 
 @dataclass
 class JointEncoderParams(Params):
-    """In rad or m. Each may be left out."""
+    """An encoder's errors, in rad or m. Each may be left out."""
 
     bias: Array = empty()  # reading - true position
     resolution: Gains = empty()  # 0 is exact
@@ -30,7 +30,7 @@ class JointEncoderParams(Params):
 
 
 class JointEncoder(BuiltinSensor[JointEncoderParams]):
-    """On a link it alters that link's joint only."""
+    """Joint positions with bias, noise and a resolution. On a link it alters that link's joint only."""
 
     Params = JointEncoderParams
 

@@ -24,6 +24,8 @@ class WristWrenchObsv:
 
 
 class WristWrench(BuiltinSensor[WristWrenchParams]):
+    """The force in N and the torque in N m that the surroundings exert, in the link's frame."""
+
     Params = WristWrenchParams
 
     def reset(self) -> None:

@@ -5,12 +5,12 @@ A vendor is recognised by what is running, so a config does not have to name it.
 
 from collections.abc import Iterator, Sequence
 
-from superdex_ros.drivers.base import Finding
 from superdex_ros.drivers.steps import Step, switch_controllers
 from superdex_ros.drivers.vendors.base import RobotFacts, Vendor
 from superdex_ros.drivers.vendors.franka import Franka
 from superdex_ros.drivers.vendors.kinova import Kinova
 from superdex_ros.drivers.vendors.universal_robots import UniversalRobots
+from superdex_ros.finding import Finding
 
 VENDORS: tuple[Vendor, ...] = (Franka(), UniversalRobots(), Kinova())
 

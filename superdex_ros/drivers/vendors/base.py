@@ -21,6 +21,8 @@ class Signal(NamedTuple):
 
 @dataclass
 class RobotFacts:
+    """What the controller manager and the vendor's driver have said of the robot."""
+
     manager: str  # the controller manager's node name
     prefix: str = ""  # of the arm's joints
     controllers: dict[str, str] = field(default_factory=dict)  # lifecycle states, by name
@@ -33,6 +35,8 @@ class RobotFacts:
 
 
 class Vendor(ABC):
+    """How one maker's driver is recognised, shows a stop, and recovers from it."""
+
     name: ClassVar[str]
     signals: ClassVar[tuple[Signal, ...]] = ()
     # Whether a ros2_control controller must not be activated while `problem` has something to say.

@@ -11,6 +11,8 @@ _ACTIVE = {"id": 3, "label": "active"}  # lifecycle_msgs/State
 
 
 class Franka(Vendor):
+    """franka_ros2, in which a reflex takes the hardware component down."""
+
     name = "Franka"
 
     def is_running(self, facts: RobotFacts) -> bool:

@@ -9,6 +9,8 @@ INTERNAL_FAULT = Signal("fault_controller/internal_fault", "example_interfaces/m
 
 
 class Kinova(Vendor):
+    """ros2_kortex, whose fault controller reports and clears a fault."""
+
     name = "Kinova"
     signals = (INTERNAL_FAULT,)
     # The flag is also up while the arm is not in low-level servoing, which activating a joint controller ends.

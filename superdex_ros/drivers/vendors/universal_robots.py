@@ -30,6 +30,8 @@ _RUNNING = 7  # ur_dashboard_msgs/RobotMode
 
 
 class UniversalRobots(Vendor):
+    """ur_robot_driver, which obeys only while the External Control program is playing."""
+
     name = "UR"
     signals = (PROGRAM_RUNNING, SAFETY_MODE, SPEED_SCALING)
 

@@ -12,9 +12,9 @@ from std_msgs.msg import String
 from test_launch_files import launch, pid_of
 
 from superdex_ros.loop import build
-from superdex_ros.loop.state import unwrapped
 from superdex_ros.model.kinematics import Kinematics
-from superdex_ros.nodes.messages import LATCHED
+from superdex_ros.model.state import unwrapped
+from superdex_ros.nodes.common.messages import LATCHED
 from superdex_ros.settings import load_settings
 
 
@@ -31,7 +31,8 @@ class RunningArm:
     def __init__(self, bench, profile, state_topic):
         self.bench, self.profile = bench, profile
         loop = build(load_settings(profile))
-        self.robot, self.kinematics = loop.robot, Kinematics(loop.robot.prefab, loop.assembly.tool)
+        self.settings = loop.settings
+        self.robot, self.kinematics = loop.robot, Kinematics(loop.robot.prefab, loop.groups.arms[0].tool)
         self.positions = bench.positions(state_topic)
 
     def command(self, *arguments):
@@ -101,7 +102,7 @@ class RunningArm:
         assert not self.fault
 
 
-class Arm(RunningArm):
+class ManagedArm(RunningArm):
     """What a vendor's driver would start: the manager, the hardware and the state broadcaster."""
 
     def __init__(self, bench, profile="fr3", manager_prefix=()):
@@ -114,7 +115,7 @@ class Arm(RunningArm):
         )
         bench.node_process("sim", config=profile, commands="joint_state", autostart=True)
         super().__init__(bench, profile, "robot_joint_states")
-        settings = self.robot.settings
+        settings = self.settings
         interface = next(iter(settings.drivers.values())).interface
         joints = "".join(
             f'<joint name={quoteattr(name)}><command_interface name="{interface}"/>'

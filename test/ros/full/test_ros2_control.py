@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from managed_arm import Arm
+from managed_arm import ManagedArm
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
@@ -16,7 +16,7 @@ from swings import swings
 
 @pytest.mark.parametrize("profile", ["fr3", "ur5e", "ur5e_position", "gen3"])
 def test_check_activation_and_a_move(bench, profile):
-    arm = Arm(bench, profile)
+    arm = ManagedArm(bench, profile)
     arm.launch(description_topic="robot_description")
     name = arm.robot.joint_names[2]  # the Gen3's crosses pi
     bench.goal(**{name: arm.robot.home[2] + 0.4})
@@ -29,7 +29,7 @@ def test_check_activation_and_a_move(bench, profile):
 
 @pytest.mark.parametrize("where", ["argument", "config"])
 def test_a_dry_run_leaves_the_driver_inactive_and_the_arm_still(bench, where):
-    arm = Arm(bench)
+    arm = ManagedArm(bench)
     arm.launch(
         **{"dry_run": "true"} if where == "argument" else {"robot": bench.config({"extends": "fr3"}, dry_run=True)}
     )
@@ -48,7 +48,7 @@ def test_a_dry_run_leaves_the_driver_inactive_and_the_arm_still(bench, where):
     ],
 )
 def test_a_controller_that_differs_is_refused_while_active_and_replaced_once_inactive(bench, changes, failure):
-    arm = Arm(bench)
+    arm = ManagedArm(bench)
     arm.spawn(**changes)
     status, output = arm.check("--live")
     assert (status, failure in output) == (1, True)
@@ -63,7 +63,7 @@ def test_a_controller_that_differs_is_refused_while_active_and_replaced_once_ina
 
 
 def test_a_relaunch_is_clean(bench):
-    arm = Arm(bench)
+    arm = ManagedArm(bench)
     for dry_run in ("false", "false", "true"):
         arm.launch(dry_run=dry_run)
         log = arm.end_launch()
@@ -72,13 +72,13 @@ def test_a_relaunch_is_clean(bench):
 
 
 def test_a_controller_that_cannot_be_activated_ends_the_launch(bench):
-    arm = Arm(bench, "gen3")  # it has none of an FR3's joints
+    arm = ManagedArm(bench, "gen3")  # it has none of an FR3's joints
     status, log = bench.finish(arm.start_launch(robot="fr3"))
     assert (status, "could not activate superdex_arm" in log, "[controller-" in log) == (1, True, False)
 
 
 def test_another_controller_on_our_joints_is_named(bench):
-    arm = Arm(bench)
+    arm = ManagedArm(bench)
     arm.spawn("theirs")
     status, log = bench.finish(arm.start_launch())
     assert (status, "switch_controllers --deactivate theirs" in log) == (1, True)
@@ -88,13 +88,13 @@ def test_a_manager_that_sees_none_of_our_files(bench, ros_home):
     """As in a container: our home, where launch keeps its files, is hidden from it."""
     ros_home.mkdir(exist_ok=True)
     hide = ("unshare", "--mount", "--map-root-user", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', str(ros_home))
-    arm = Arm(bench, manager_prefix=hide)
+    arm = ManagedArm(bench, manager_prefix=hide)
     arm.launch()
     arm.move(arm.robot.home + 0.1)
 
 
 def test_twenty_kills_at_full_speed(bench):
-    moves, arm, travels = swings("fr3", 20), Arm(bench), []
+    moves, arm, travels = swings("fr3", 20), ManagedArm(bench), []
     for swing in moves:
         pid = arm.launch()
         arm.start_swing(swing)
@@ -109,7 +109,7 @@ def test_twenty_kills_at_full_speed(bench):
 
 @pytest.mark.parametrize("profile", ["fr3", "ur5e", "gen3", "ur5e_position"])
 def test_a_stop_a_stall_and_a_shutdown_at_full_speed(bench, profile):
-    moves, arm, travels = swings(profile, 4), Arm(bench, profile), {}
+    moves, arm, travels = swings(profile, 4), ManagedArm(bench, profile), {}
     pid = arm.launch()
     arm.start_swing(moves[0])
     os.kill(pid, signal.SIGSTOP)
@@ -144,7 +144,7 @@ def test_a_stop_a_stall_and_a_shutdown_at_full_speed(bench, profile):
 
 def test_where_the_loop_owns_gravity_the_arm_does_not_sag_after_a_kill(bench):
     gravity = {"gravity": {"type": "GRAVITY_COMPENSATION", "add": True}}
-    arm = Arm(bench, bench.config({"extends": "fr3"}, gravity="loop", controllers=gravity))
+    arm = ManagedArm(bench, bench.config({"extends": "fr3"}, gravity="loop", controllers=gravity))
     pid = arm.launch()
     arm.move(arm.robot.home + 0.2, 0.03)
     bench.idle(1)
@@ -155,7 +155,7 @@ def test_where_the_loop_owns_gravity_the_arm_does_not_sag_after_a_kill(bench):
 
 
 def test_a_gain_slider_at_100_hz(bench):
-    arm = Arm(bench)
+    arm = ManagedArm(bench)
     arm.launch()
     client = bench.entities.client(SetParameters, "controller/set_parameters")
     bench.wait(client.service_is_ready)
@@ -170,7 +170,7 @@ def test_a_gain_slider_at_100_hz(bench):
 
 
 def test_a_driver_that_is_deactivated_under_us_is_a_fault_and_can_be_recovered(bench):
-    arm = Arm(bench)
+    arm = ManagedArm(bench)
     arm.launch()
     arm.deactivate_driver()
     bench.wait(lambda: "superdex_arm state: inactive" in arm.fault)

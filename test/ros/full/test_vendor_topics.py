@@ -4,11 +4,11 @@ Their drivers cannot run without an arm, so the test plays those topics and serv
 """
 
 import pytest
-from managed_arm import Arm, require_packages
+from managed_arm import ManagedArm, require_packages
 from rclpy.action import ActionServer
 from std_msgs.msg import Bool
 
-from superdex_ros.nodes.messages import LATCHED
+from superdex_ros.nodes.common.messages import LATCHED
 
 
 def test_a_protective_stop(bench):
@@ -32,7 +32,7 @@ def test_a_protective_stop(bench):
 
     server = ActionServer(bench.probe, SetMode, "ur_robot_state_helper/set_mode", set_mode)
     bench.stack.callback(server.destroy)
-    arm = Arm(bench, "ur5e_position")
+    arm = ManagedArm(bench, "ur5e_position")
     status, log = bench.finish(arm.start_launch())
     assert (status, "program is not playing. Press Play" in log) == (1, True)
     playing.publish(Bool(data=True))
@@ -71,7 +71,7 @@ def test_a_kinova_fault(bench, is_interrupted):
         return True, ""
 
     bench.entities.serve(Trigger, "fault_controller/reset_fault", reset)
-    arm = Arm(bench, "gen3")
+    arm = ManagedArm(bench, "gen3")
     arm.launch()
     flag.data = True
     bench.wait(lambda: "the Kinova arm is in a fault" in arm.fault)

@@ -1,0 +1,244 @@
+"""The interface that a script is written against, for a simulated arm and a real one alike."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from superdex_ros.arrays import Array
+from superdex_ros.client.errors import Faulted, TimedOut
+from superdex_ros.client.goal_handle import GoalHandle, check_duration
+from superdex_ros.client.link import Link
+from superdex_ros.client.observation import Observation
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.model.groups import Group, Groups
+from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.transform import NO_ROTATION, TransformRT, quaternion, vector
+from superdex_ros.motion.action import Action
+from superdex_ros.motion.base import Input
+from superdex_ros.motion.joint_move import JointGoal
+from superdex_ros.motion.line_move import PoseGoal
+
+A = TypeVar("A", bound="Arm")
+
+
+class Arm:
+    """A robot, or one group of its joints. Units are SI, and poses are in the description's root frame.
+
+    A refused input raises `InputError`. Every other send returns a `GoalHandle` at once.
+    """
+
+    def __init__(self, link: Link, group: Group | None = None) -> None:
+        self._link, self._group = link, group
+        self._groups = Groups((group,) if group else link.info.groups)
+        self._all_names = [joint.name for joint in link.info.description.dof_joints]
+        self._dofs = list(group.joints if group else range(len(self._all_names)))
+        self._views: dict[str, Arm] = {}
+
+    def __getitem__(self, group: str) -> "Arm":
+        """The same interface for one group. Time, the mode, the fault, actions and stopping stay the whole robot's."""
+        if group not in self._views:
+            self._views[group] = Arm(self._link, self._groups.named(group))
+        return self._views[group]
+
+    # Reading
+
+    @property
+    def groups(self) -> list[str]:
+        return list(self._groups)
+
+    @property
+    def modes(self) -> list[str]:
+        return list(self._link.info.modes)
+
+    @property
+    def joint_names(self) -> list[str]:
+        """The joints that can be read, in the description's order. A group has only joints that are driven."""
+        return [self._all_names[dof] for dof in self._dofs]
+
+    @property
+    def time(self) -> float:
+        """The time of the latest state, in s on the robot's clock."""
+        return self._link.sample().stamp_ns / 1e9
+
+    @property
+    def position(self) -> dict[str, float]:
+        """Each joint's position, in rad or m."""
+        return self._by_name(self._link.sample().position)
+
+    @property
+    def velocity(self) -> dict[str, float]:
+        """Each joint's velocity, in rad/s or m/s."""
+        return self._by_name(self._link.sample().velocity)
+
+    @property
+    def effort(self) -> dict[str, float]:
+        """Each joint's measured effort, in N m or N. It is NaN where the driver reports none."""
+        return self._by_name(self._link.sample().effort)
+
+    @property
+    def tool_pose(self) -> TransformRT:
+        """The tool's pose, with `translation` in m and `rotation` as [x, y, z, w]."""
+        return self._kinematics[self._only_arm("tool_pose").name].root_from_tool_at(self._link.sample().position)
+
+    @property
+    def mode(self) -> str:
+        return self._link.mode
+
+    @property
+    def fault(self) -> str | None:
+        """Why the loop is stopped, if a fault is latched."""
+        fault = self._link.fault
+        return fault.reason if fault else None
+
+    def observe(self) -> Observation:
+        """All that can be read, from one state."""
+        stamp_ns, position, velocity, effort = self._link.sample()
+        poses = {arm: kinematics.root_from_tool_at(position) for arm, kinematics in self._kinematics.items()}
+        by_name = [self._by_name(values) for values in (position, velocity, effort)]
+        return Observation(stamp_ns / 1e9, by_name[0], by_name[1], by_name[2], poses, self.mode, self.fault)
+
+    # Sending
+
+    def send_joint_goal(
+        self, positions: Mapping[str, float] | ArrayLike | None = None, /, **by_name: float
+    ) -> GoalHandle:
+        """Move joints to positions in rad or m, so that they arrive together. Joints left out keep their goal.
+
+        Give them by name, or as a list with one for each driven joint in the order of `joint_names`.
+        """
+        driven = [self._all_names[dof] for dof in sorted(dof for one in self._groups.values() for dof in one.joints)]
+        if positions is None or isinstance(positions, Mapping):
+            goal = {**(positions or {}), **by_name}
+        else:
+            goal = dict(zip(driven, _numbers(positions, "the goal", len(driven)), strict=True)) | by_name
+        if self._group and (strays := [name for name in goal if name not in driven]):
+            raise InputError(f"the group {self._group.name!r} has an {unknown('joint', strays[0], driven)}")
+        return self._send(JointGoal(tuple(goal), _numbers(list(goal.values()), "the goal", len(goal))))
+
+    def send_pose_goal(
+        self, translation: TransformRT | ArrayLike, rotation: ArrayLike | None = None, frame: str = ""
+    ) -> GoalHandle:
+        """Move the tool along a straight line to a position in m, and to a `rotation` [x, y, z, w].
+
+        With no rotation, an arm of six joints or more keeps its orientation, and one of fewer lets it go. A whole
+        pose, such as an earlier `tool_pose`, can be given instead. `frame` is `base`, `world` or a fixed link.
+        """
+        arm = self._only_arm("a pose goal")
+        if isinstance(translation, TransformRT):
+            rotation = translation.q if rotation is None else rotation
+            translation = translation.p
+        orientation = None if rotation is None else quaternion(_numbers(rotation, "the rotation", 4))
+        if orientation == NO_ROTATION:  # the loop takes this form for an orientation that was left out by mistake
+            orientation = (0.0, 0.0, 0.0, -1.0)
+        return self._send(PoseGoal(vector(_numbers(translation, "the position", 3)), orientation, frame, arm.name))
+
+    def home(self) -> GoalHandle:
+        """Move to the config's `home`. A gripper stays as it is, and so drops nothing, unless it is all there is."""
+        groups = [group for group in self._groups.values() if not group.is_gripper] or self._groups.values()
+        home = self._link.info.description.default_pose
+        return self.send_joint_goal({self._all_names[dof]: home[dof] for group in groups for dof in group.joints})
+
+    def send_action(self, values: ArrayLike) -> GoalHandle:
+        """Send a policy's flat action, as the config's `actions` describe it."""
+        return self._send(Action(_numbers(values, "the action")))
+
+    # Waiting
+
+    def advance(self, seconds: float, *, allow_fault: bool = False) -> None:
+        """Let time pass: simulated time in a rig, and real time on a robot.
+
+        Raises `Faulted` if a fault is latched, so that a script cannot go on as if a stopped arm had moved.
+        """
+        __tracebackhide__ = True
+        check_duration(seconds, "the time to advance by")
+        for _ in self._link.ticks(seconds):
+            self._check_in(allow_fault=allow_fault)
+
+    def run_until(self, condition: Callable[[], object], timeout: float = 10.0, *, allow_fault: bool = False) -> float:
+        """Advance until the condition holds, and return how long that took. Raises `TimeoutError` after `timeout` s."""
+        __tracebackhide__ = True
+        check_duration(timeout, "the timeout")
+        started = self.time
+        for _ in self._link.ticks(timeout):
+            self._check_in(allow_fault=allow_fault)
+            if condition():
+                return self.time - started
+        raise TimedOut(f"the condition did not hold within {timeout:g} s")
+
+    # The rest
+
+    def set_mode(self, name: str) -> None:
+        """Switch to one of the config's `modes`, or back to `default`, between two control steps."""
+        if name not in self._link.info.modes:
+            raise InputError(unknown("mode", name, self._link.info.modes))
+        self._link.set_mode(name)
+
+    def set_gains(self, controller: str, **gains: Any) -> None:
+        """Change params of the present mode's controller of this name, or of `mode.controller`. All apply, or none."""
+        labels = self._link.info.controllers
+        label = f"{self.mode}.{controller}" if f"{self.mode}.{controller}" in labels else controller
+        if label not in labels:
+            raise InputError(unknown("controller", controller, labels))
+        values = {name: _numbers(value, name) for name, value in gains.items()}
+        self._link.set_gains(
+            {label: {name: list(one) if np.ndim(gains[name]) else one[0] for name, one in values.items()}}
+        )
+
+    def stop(self) -> None:
+        """Brake at once and latch a fault. Nothing moves until `recover`."""
+        self._link.stop()
+
+    def recover(self) -> None:
+        """Run the vendor's recovery if the arm needs it, clear the fault, and go on from where the arm is."""
+        self._link.recover()
+
+    def close(self) -> None:
+        """Let go of the robot. On a running node, the goals that were sent from here are cancelled."""
+        self._link.close()
+
+    def __enter__(self: A) -> A:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @cached_property
+    def _kinematics(self) -> dict[str, Kinematics]:
+        return {arm.name: Kinematics(self._link.info.description, arm.tool) for arm in self._groups.arms}
+
+    def _only_arm(self, subject: str) -> Group:
+        if len(arms := self._groups.arms) > 1:
+            raise InputError(f"{subject} is for one arm, and this robot has {len(arms)}. Use arm[{arms[0].name!r}]")
+        return self._groups.arm(self._group.name if self._group else None, subject)
+
+    def _by_name(self, values: Array) -> dict[str, float]:
+        listed = values.tolist()
+        return {self._all_names[dof]: listed[dof] for dof in self._dofs}
+
+    def _send(self, sent: Input) -> GoalHandle:
+        return GoalHandle(self._link, self._link.send(sent))
+
+    def _check_in(self, *, allow_fault: bool) -> None:
+        """Raise whatever has gone wrong while time passed."""
+        __tracebackhide__ = True
+        link = self._link
+        if (fault := link.fault) and fault.kind != "stop" and not allow_fault:
+            raise Faulted(f"at {self.time:.3f} s the loop is stopped, because {fault.reason}")
+        if refusal := link.late_refusal:
+            link.late_refusal = ""
+            raise InputError(refusal)
+
+
+def _numbers(values: Any, what: str, count: int | None = None) -> tuple[float, ...]:
+    """The values as a flat tuple. Raises `InputError` unless they are numbers, and `count` of them."""
+    try:
+        is_iterator = isinstance(values, Iterable) and iter(values) is values
+        numbers = np.asarray(list(values) if is_iterator else values, dtype=np.float64).ravel().tolist()
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be numbers, not {values!r:.80}") from None
+    if count not in (None, len(numbers)):
+        raise InputError(f"{what} has {len(numbers)} values, where {count} are needed")
+    return tuple(numbers)

@@ -1,0 +1,77 @@
+"""What an `Arm` needs from whatever runs the loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from superdex_ros.loop.assembly import Changes
+from superdex_ros.motion.base import Input
+from superdex_ros.motion.status import GoalStatus
+from superdex_ros.runtime.robot_info import RobotInfo
+from superdex_ros.runtime.runtime import JointSample
+from superdex_ros.safety.fault import Fault
+
+
+@dataclass
+class Ticket:
+    """The latest status of one accepted input. Its link keeps it up to date."""
+
+    latest: GoalStatus
+
+
+class Link(ABC):
+    """The way to one loop: `SessionLink` in this process, or `RosLink` to a controller node."""
+
+    def __init__(self, info: RobotInfo) -> None:
+        self.info = info
+        self.late_refusal = ""  # of an input that only its goal step could judge, until the caller has been told
+        self._tickets: dict[int, Ticket] = {}  # of the goals that are active
+
+    @property
+    @abstractmethod
+    def mode(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def fault(self) -> Fault | None: ...
+
+    @abstractmethod
+    def sample(self) -> JointSample:
+        """The latest state of the joints."""
+
+    @abstractmethod
+    def ticks(self, seconds: float) -> Iterator[None]:
+        """Let this much time pass, and yield whenever there may be something new."""
+
+    @abstractmethod
+    def send(self, sent: Input) -> Ticket:
+        """Hand an input to the loop. Raises `InputError` if it is refused."""
+
+    @abstractmethod
+    def cancel(self, ticket: Ticket) -> None:
+        """Cancel an active goal. When this returns, its ticket says how it has ended."""
+
+    @abstractmethod
+    def set_mode(self, name: str) -> None: ...
+
+    @abstractmethod
+    def set_gains(self, changes: Changes) -> None: ...
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    @abstractmethod
+    def recover(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _follow(self, goal_id: int) -> Ticket:
+        ticket = self._tickets[goal_id] = Ticket(GoalStatus(goal_id, "active"))
+        return ticket
+
+    def _note_status(self, status: GoalStatus) -> None:
+        if status.status != "active" and (ticket := self._tickets.pop(status.id, None)):
+            ticket.latest = status
+            if status.status == "refused":
+                self.late_refusal = status.reason

@@ -1,0 +1,23 @@
+"""An arm at one instant."""
+
+from dataclasses import dataclass
+
+from superdex_ros.model.transform import TransformRT
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Values are by joint name, in rad and N m, or m and N for a prismatic joint."""
+
+    time: float  # s, on the robot's clock
+    position: dict[str, float]
+    velocity: dict[str, float]
+    effort: dict[str, float]  # as the driver reports it. NaN if it reports none
+    tool_poses: dict[str, TransformRT]  # in the root frame, by arm
+    mode: str
+    fault: str | None
+
+    @property
+    def tool_pose(self) -> TransformRT | None:
+        """The tool's pose in the root frame, if there is exactly one arm."""
+        return next(iter(self.tool_poses.values())) if len(self.tool_poses) == 1 else None

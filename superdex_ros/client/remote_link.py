@@ -1,0 +1,179 @@
+"""The link to a loop in another process: what is known of it, and waiting for its answers. It has no ROS."""
+
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from typing import cast
+
+from superdex_ros.client.link import Link, Ticket
+from superdex_ros.errors import InputError, Refused
+from superdex_ros.motion.base import Input
+from superdex_ros.motion.status import GoalStatus
+from superdex_ros.runtime.robot_info import RobotInfo
+from superdex_ros.runtime.runtime import JointSample
+from superdex_ros.runtime.status import ControllerStatus
+from superdex_ros.safety.fault import Fault, FaultKind
+
+WATCH_PERIOD_S = 0.1
+ANSWER_S = 10.0
+_SILENT_AFTER_S = 3.0
+_LONGEST_WAIT_S = 0.05  # so that a condition which depends on something else is still looked at
+
+
+class RemoteLink(Link):
+    """A subclass carries the messages. It calls the `on_` methods from one thread of its own."""
+
+    def __init__(self, name: str, info: RobotInfo) -> None:
+        """`name` is the controller node's."""
+        super().__init__(info)
+        self.name = name
+        self._news = threading.Condition()  # it also guards all that the two threads share
+        self._status: ControllerStatus | None = None
+        self._sample: JointSample | None = None
+        self._sampled_ns = 0
+        self._simulated_s = 0.0  # with the episodes end to end
+        self._quiet_watches = 0
+        self._answers: dict[str, Ticket | GoalStatus | None] = {}  # by tag: accepted, refused, or not answered yet
+        self._ending = ""  # why this link can no longer be used
+
+    @abstractmethod
+    def _publish_input(self, sent: Input, time_ns: int) -> None:
+        """Send the input, with this time as its tag."""
+
+    @abstractmethod
+    def _publish_cancel(self, goal_id: int) -> None: ...
+
+    # The caller's thread
+
+    @property
+    def status(self) -> ControllerStatus:
+        assert self._status
+        return self._status
+
+    @property
+    def mode(self) -> str:
+        return self.status.mode
+
+    @property
+    def fault(self) -> Fault | None:
+        if self._is_silent:
+            return Fault("gap", f"{self.name} has been silent for over {_SILENT_AFTER_S:g} s")
+        status = self.status
+        return Fault(cast(FaultKind, status.fault), status.reason) if status.fault else None
+
+    def wait_until_ready(self, timeout_s: float) -> None:
+        """Wait for the first status and state, and for a node that is activating itself."""
+        self._wait(lambda: self._status and self._sample and not self._status.will_start, timeout_s)
+        if self._status is None or self._sample is None:
+            raise Refused(f"{self.name} has no state of the robot. Is its driver, or the sim node, running?")
+
+    def sample(self) -> JointSample:
+        self._require_open()
+        assert self._sample
+        return self._sample
+
+    def ticks(self, seconds: float) -> Iterator[None]:
+        end_s = self._now_s() + seconds
+        while (left_s := end_s - self._now_s()) > 0:
+            self._require_open()
+            with self._news:
+                self._news.wait(_LONGEST_WAIT_S if self.info.is_lockstep else min(left_s, _LONGEST_WAIT_S))
+            yield
+
+    def send(self, sent: Input) -> Ticket:
+        self._require_open()
+        if self._is_silent:
+            raise InputError(f"the loop is stopped: {self.fault}")
+        with self._news:
+            # The time on the robot's clock, to the ns, so that no two senders choose the same.
+            time_ns = self.sample().stamp_ns + time.monotonic_ns() - self._sampled_ns
+            tag = str(time_ns)
+            self._answers[tag] = None
+        try:
+            self._publish_input(sent, time_ns)
+            self._wait(lambda: self._answers[tag] or self._is_silent, ANSWER_S)
+        except KeyboardInterrupt:  # the goal is on its way, and nobody would hold its handle
+            self._wait(lambda: self._answers[tag], 1.0)
+            if isinstance(ticket := self._answers[tag], Ticket):
+                self.cancel(ticket)
+            raise
+        finally:
+            with self._news:
+                answer = self._answers.pop(tag)
+        if answer is None:
+            raise Refused(f"{self.name} did not answer the goal")
+        if isinstance(answer, GoalStatus):
+            raise InputError(answer.reason + self._activation_hint())
+        return answer
+
+    def cancel(self, ticket: Ticket) -> None:
+        self._publish_cancel(ticket.latest.id)
+        if not self._wait(lambda: ticket.latest.status != "active", ANSWER_S):
+            raise Refused(f"{self.name} did not answer the cancellation")
+
+    def close(self) -> None:
+        with self._news:
+            self._ending = "this arm has been closed"
+            for goal_id in self._tickets:
+                self._publish_cancel(goal_id)
+        self._wait(lambda: not self._tickets, 1.0)
+
+    def _now_s(self) -> float:
+        return self._simulated_s if self.info.is_lockstep else time.monotonic()
+
+    def _wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        with self._news:
+            return bool(self._news.wait_for(condition, timeout_s))
+
+    def _require_open(self) -> None:
+        if self._ending:
+            raise Refused(self._ending)
+
+    def _activation_hint(self) -> str:
+        is_inactive = self.status.phase == "idle" and not self.status.fault
+        return f". Activate it with: ros2 lifecycle set {self.name} activate" if is_inactive else ""
+
+    @property
+    def _is_silent(self) -> bool:
+        return self._quiet_watches * WATCH_PERIOD_S > _SILENT_AFTER_S
+
+    # The subclass's thread
+
+    def on_status(self, status: ControllerStatus) -> None:
+        with self._news:
+            self._status, self._quiet_watches = status, 0
+            for goal, tag in status.goals:
+                if tag in self._answers and self._answers[tag] is None:
+                    self._answers[tag] = goal if goal.status == "refused" else self._follow(goal.id)
+                self._note_status(goal)
+            self._news.notify_all()
+
+    def on_sample(self, sample: JointSample) -> None:
+        with self._news:
+            if self._sample:
+                self._simulated_s += max(sample.stamp_ns - self._sample.stamp_ns, 0) / 1e9
+            self._sample, self._sampled_ns = sample, time.monotonic_ns()
+            self._news.notify_all()
+
+    def on_info(self, info: RobotInfo) -> None:
+        """The node has been configured, and numbers its goals anew."""
+        with self._news:
+            self._end_all_goals(f"{self.name} was started or configured again")
+            if info != self.info:
+                self._ending = f"{self.name} was configured again, with other settings. Connect again"
+
+    def on_watch(self) -> None:
+        """Call this every `WATCH_PERIOD_S`. Silence is counted in calls, so a busy caller is not taken for it."""
+        with self._news:
+            self._quiet_watches += 1
+            if self._is_silent:
+                self._simulated_s += WATCH_PERIOD_S  # or a wait in lockstep would never end
+                for goal_id in self._tickets:  # in case it comes back
+                    self._publish_cancel(goal_id)
+                self._end_all_goals(str(self.fault))
+
+    def _end_all_goals(self, reason: str) -> None:
+        for goal_id in list(self._tickets):
+            self._note_status(GoalStatus(goal_id, "faulted", reason))
+        self._news.notify_all()

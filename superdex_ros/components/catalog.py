@@ -1,0 +1,48 @@
+"""Finding a component's class by its type name, and creating it."""
+
+import importlib
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+from superdex_ros.components.actuators import ACTUATORS
+from superdex_ros.components.controllers import CONTROLLERS
+from superdex_ros.components.params import Error
+from superdex_ros.components.sensors import SENSORS
+from superdex_ros.errors import unknown
+
+Kind = Literal["controller", "sensor", "actuator"]
+Factory = Callable[..., Any]
+
+BUILTINS: dict[Kind, Mapping[str, Factory]] = {"controller": CONTROLLERS, "sensor": SENSORS, "actuator": ACTUATORS}
+
+
+def installed_type(kind: Kind, type_name: str) -> Factory | None:
+    """The class that an installed package offers under this name, as an entry point."""
+    entry = next(iter(entry_points(group=f"superdex_ros.{kind}s", name=type_name)), None)
+    return entry.load() if entry else None
+
+
+def find_type(kind: Kind, type_name: str, folders: Sequence[str]) -> Factory:
+    """A built-in, an entry point, or module:Class. A module that is not installed is looked for in `folders`."""
+    module, colon, attribute = type_name.partition(":")
+    if colon:
+        sys.path.extend(folder for folder in folders if folder not in sys.path)
+        importlib.invalidate_caches()
+        imported: Factory = getattr(importlib.import_module(module), attribute)
+        return imported
+    if factory := BUILTINS[kind].get(type_name) or installed_type(kind, type_name):
+        return factory
+    raise Error(unknown(f"{kind} type", type_name, BUILTINS[kind]))
+
+
+def create_users_component(factory: Factory, *arguments: Any) -> Any:
+    """An instance of a user's class, which needs no base class."""
+    try:
+        instance = factory(*arguments)
+    except Exception as error:
+        raise Error(f"its constructor raised {type(error).__name__}: {error}") from error
+    if not callable(getattr(instance, "reset", None)):
+        raise Error(f"{type(instance).__name__} has no reset(). Give it one, empty if it keeps no state")
+    return instance

@@ -1,1 +1,0 @@
-"""From an action or a goal message to the goal, and from the goal to the reference."""

@@ -1,0 +1,71 @@
+"""Handing the groups' motions over from one mode to another, with no bump."""
+
+from superdex_ros.arrays import largest
+from superdex_ros.errors import BadTarget, Refused
+from superdex_ros.loop.mode import Mode
+from superdex_ros.motion.base import Motion
+from superdex_ros.motion.coordinator import MotionCoordinator
+from superdex_ros.safety.driver_message import Command
+from superdex_ros.safety.fault import Fault
+from superdex_ros.safety.guards.base import Measurement
+from superdex_ros.safety.guards.tracking import STRAINED_SHARE
+
+_SPEED_SHARE = 0.9  # of the new velocity limits
+
+
+def check_switch(mode: Mode, measurement: Measurement, command: Command) -> None:
+    """Raise `Refused` if the arm is already past one of this mode's limits. `command` is the last one sent."""
+    robot, refusal = mode.robot, f"cannot switch to the mode {mode.name!r} now"
+    try:
+        for guard in mode.guards:
+            guard.check_start(measurement)
+    except Fault as fault:
+        raise Refused(f"{refusal}: {fault.reason}") from None
+    is_too_fast = abs(measurement.motion[1]) > _SPEED_SHARE * robot.velocity_limit
+    if names := robot.names(joint for joint in robot.driven if is_too_fast[joint]):
+        raise Refused(f"{refusal}: {names[0]} is near its velocity limit. Let the arm slow down first")
+    is_too_strong = abs(command.effort) > mode.output_limits.max_effort
+    if names := robot.names(joint for joint in robot.on_effort if is_too_strong[joint]):
+        raise Refused(f"{refusal}: {names[0]} is using more effort than its limit there")
+
+
+def hand_over(motions: MotionCoordinator, mode: Mode, command: Command) -> None:
+    """Let each group's motion go on under this mode, or end it. `command` is the last one sent.
+
+    The command has the measured position of an effort joint and the commanded one of a position joint,
+    which is where each is known to be without a jump.
+    """
+    for name, motion in motions.motions.items():
+        reference = motion.reference
+        distances = abs(command.position[reference.dofs] - reference.position)
+        if motion.load or motion.is_discontinuous:
+            motions.halt(name, "the mode was changed", command.position)
+        elif reason := _why_it_cannot_go_on(motion, mode):
+            motions.halt(name, f"in the mode {mode.name!r}, {reason}", command.position)
+        if motion.is_discontinuous or (motion.is_finished and reference.is_at_rest):
+            # A soft mode may have let the arm be moved, and a stiff one must not pull it back.
+            if largest(distances / mode.limits.goal_error[reference.dofs]) > 1:
+                motions.halt(name, "the mode was changed", command.position, at=command.position)
+        elif _lags_too_far(motion, mode, command):
+            motions.resume(name, command.position, command.velocity)
+
+
+def _why_it_cannot_go_on(motion: Motion, mode: Mode) -> str:
+    if not mode.abilities.followed.issuperset(motion.reference.group.joints):
+        return "no controller reads the reference"
+    try:
+        for guard in mode.guards:
+            guard.check_goal(motion)
+    except BadTarget as error:
+        return str(error)
+    return ""
+
+
+def _lags_too_far(motion: Motion, mode: Mode, command: Command) -> bool:
+    """Whether the new mode's tracking limits could take the arm's present lag for a fault."""
+    reference = motion.reference
+    position = command.position[reference.dofs]
+    if reference.group.name in mode.pose_followers:
+        pose_at = reference.kinematics.pose_at
+        return pose_at(position).distance_to(pose_at(reference.position))[0] > STRAINED_SHARE * mode.tracking_distance
+    return largest(abs(position - reference.position) / mode.tracking_error[reference.dofs]) > STRAINED_SHARE

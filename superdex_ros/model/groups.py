@@ -1,0 +1,226 @@
+"""Groups: the joints that are commanded as a unit, such as an arm with its tool, or a gripper."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from superdex_ros.arrays import Array, Indices, selector
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.model.kinematics import Kinematics, Tool
+from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.spec import parent_from_link
+from superdex_ros.model.transform import TransformRT, from_pose
+from superdex_ros.settings.schema import Box, GroupSettings, Pose, Settings, ToolSettings, Vector
+
+ARM, GRIPPER, OTHER = "arm", "gripper", "other"  # the groups that a config does not have to name
+# The usual names of an arm's base. In robosuite's models, fixed_base_link is turned against the base.
+_BASE_NAME = re.compile(r"(^|[_/])((?<!fixed_)base(_link)?|link_?0|link_base)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Driven joints that one motion moves. A group that has a tool is an arm."""
+
+    name: str
+    joints: tuple[int, ...]  # DOFs, in increasing order
+    tool_link: str = ""
+    tool_offset: Pose = Pose()  # noqa: RUF009 (it is frozen)
+    base_link: str = ""
+    workspace: Box | None = None  # the group's own, in the root frame
+    is_gripper: bool = False
+
+    @property
+    def dofs(self) -> Indices:
+        return np.array(self.joints, dtype=np.intp)
+
+    @property
+    def tool(self) -> Tool | None:
+        return Tool(self.tool_link, from_pose(self.tool_offset)) if self.tool_link else None
+
+    @property
+    def can_hold_orientation(self) -> bool:
+        """Whether it has enough joints to choose the tool's orientation as well as its position."""
+        return len(self.joints) >= 6
+
+
+class Groups(Mapping[str, Group]):
+    """All of a robot's groups, by name. Every driven joint is in exactly one."""
+
+    def __init__(self, groups: tuple[Group, ...]) -> None:
+        self._by_name = {group.name: group for group in groups}
+        self.arms = [group for group in groups if group.tool_link]
+
+    def __getitem__(self, name: str) -> Group:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    @property
+    def fingers(self) -> Indices:
+        """The DOFs of all grippers."""
+        return np.array([dof for group in self.values() if group.is_gripper for dof in group.joints], dtype=np.intp)
+
+    def named(self, name: str, key: str = "") -> Group:
+        """The group of this name. An error is reported at the config's `key`."""
+        if name not in self:
+            raise InputError(unknown("group", name, self), key)
+        return self[name]
+
+    def arm(self, name: str | None, subject: str, key: str = "") -> Group:
+        """The arm of this name, or with no name the only arm. `subject` is what needs it, for an error."""
+        if name:
+            if not self.named(name, key).tool_link:
+                raise InputError(f"{subject} needs a tool frame, and the group {name!r} has none", key)
+            return self[name]
+        if not self.arms:
+            raise InputError(f"{subject} needs a tool frame. Set tool.link in the config", key)
+        if len(self.arms) > 1:
+            names = ", ".join(arm.name for arm in self.arms)
+            raise InputError(f"{subject} is for one arm, so it must name its group: {names}", key)
+        return self.arms[0]
+
+    def having(self, joints: Indices) -> list[Group]:
+        """The groups that have any of these DOFs."""
+        chosen = set(joints.tolist())
+        return [group for group in self.values() if chosen.intersection(group.joints)]
+
+
+def group_entries(settings: Settings) -> dict[str, GroupSettings]:
+    """The config's `groups`, or else the one arm that its `tool` makes."""
+    if settings.tool:
+        return {ARM: GroupSettings(settings.tool, base_link=settings.base_link)}
+    return dict(settings.groups)
+
+
+def make_groups(robot: RobotModel, entries: Mapping[str, GroupSettings], settings: Settings) -> Groups:
+    """The groups of these entries, and then groups for the driven joints that they leave over."""
+    prefab = robot.prefab
+    keys = {name: f"groups.{name}." if settings.groups else "" for name in entries}
+    parts = [part for part in settings.actions.parts.values() if part.type == "gripper"]
+    fingers = {dof for dof in robot.driven.tolist() if any(robot.joint_names[dof] in (p.joints or ()) for p in parts)}
+    chains = {
+        name: set(prefab.dofs_of(prefab.chain(entry.tool.link, f"{keys[name]}tool.link"))) & set(robot.driven.tolist())
+        for name, entry in entries.items()
+        if entry.tool
+    }
+    named = _named_joints(robot, entries)
+    groups = []
+    for name, entry in entries.items():
+        if entry.tool is None:
+            groups.append(Group(name, tuple(sorted(named[name])), is_gripper=True))
+            continue
+        # A joint that carries two arms, such as a torso's, belongs to neither unless one of them names it.
+        elsewhere = [joints for other, joints in (*chains.items(), *named.items()) if other != name]
+        own = chains[name].difference(*elsewhere)
+        joints = named.get(name) or own - fingers or own
+        if not joints:
+            raise InputError(f"no driven joint moves {entry.tool.link!r} alone", f"{keys[name]}tool.link")
+        if strays := robot.names(sorted(joints - chains[name])):
+            problem = f"{strays[0]} does not move {entry.tool.link}. Leave it out: a gripper is a group of its own"
+            raise InputError(problem, f"{keys[name]}joints")
+        groups.append(_arm(prefab, name, entry, entry.tool, joints, keys[name]))
+    return Groups((*groups, *_leftover_groups(robot, groups, fingers)))
+
+
+def _named_joints(robot: RobotModel, entries: Mapping[str, GroupSettings]) -> dict[str, set[int]]:
+    named: dict[str, set[int]] = {}
+    for name, entry in entries.items():
+        if entry.joints is None:
+            continue
+        joints = set(robot.driven_indices(entry.joints, f"groups.{name}.joints").tolist())
+        for other, taken in named.items():
+            if shared := robot.names(joints & taken):
+                raise InputError(f"{shared[0]} is in the group {other!r} already", f"groups.{name}.joints")
+        named[name] = joints
+    return named
+
+
+def _arm(prefab: BotPrefab, name: str, entry: GroupSettings, tool: ToolSettings, joints: set[int], key: str) -> Group:
+    fixed = []
+    for link in prefab.chain(tool.link):
+        if link.joint.num_dofs:
+            break
+        fixed.append(link.name)
+    base_link = entry.base_link or next((link for link in reversed(fixed) if _BASE_NAME.search(link)), fixed[-1])
+    if prefab.dofs_of(prefab.chain(base_link, f"{key}base_link")):
+        raise InputError(f"a joint moves {base_link!r}, and a base must be fixed", f"{key}base_link")
+    return Group(name, tuple(sorted(joints)), tool.link, tool.offset or Pose(), base_link, entry.workspace)
+
+
+def _leftover_groups(robot: RobotModel, groups: list[Group], fingers: set[int]) -> list[Group]:
+    """A gripper for the joints that each arm carries, and one more group for whatever is still left."""
+    prefab = robot.prefab
+    left = set(robot.driven.tolist()).difference(*(group.joints for group in groups))
+    arms = [group for group in groups if group.tool_link]
+    above = {
+        dof: set(prefab.dofs_of(prefab.chain(link.name))) for link in prefab.links for dof in prefab.dofs_of([link])
+    }
+    made = []
+    if len(arms) > 1:
+        for arm in arms:
+            carried = {dof for dof in left if above[dof].issuperset(arm.joints)}
+            made.append(Group(f"{arm.name}_{GRIPPER}", tuple(sorted(carried)), is_gripper=True))
+            left -= carried
+    else:
+        carried = {dof for dof in left if dof in fingers or (arms and above[dof].issuperset(arms[0].joints))}
+        made.append(Group(GRIPPER, tuple(sorted(carried)), is_gripper=True))
+        left -= carried
+    made = [group for group in [*made, Group(OTHER if groups else ARM, tuple(sorted(left)))] if group.joints]
+    for group in made:
+        if any(other.name == group.name for other in groups):
+            problem = f"{', '.join(robot.names(group.joints))} would be left over for a second group of this name"
+            raise InputError(f"{problem}. Put them in a group", f"groups.{group.name}")
+    return made
+
+
+def reach(robot: RobotModel, tool: Tool) -> tuple[Vector, float]:
+    """The place of the first joint above the tool, in the root frame, and how far from it the tool can be, in m."""
+    pose, anchors, travel = TransformRT(), [], 0.0
+    for link in robot.prefab.chain(tool.link):
+        if link.joint.num_dofs:
+            anchors.append((pose * from_pose(link.joint.parent_link_from_joint)).p)
+        if link.joint.type == "Prismatic":
+            dof = robot.joint_names.index(link.joint.name)
+            travel += max(abs(robot.lower[dof]), abs(robot.upper[dof]))
+        pose = pose * parent_from_link(link)
+    anchors.append((pose * tool.link_from_tool).p)
+    return anchors[0], travel + sum(math.dist(*pair) for pair in pairwise(anchors)) + 1e-6
+
+
+class GroupKinematics:
+    """The model as a function of one group's joints. Poses and Jacobians are in the root frame."""
+
+    def __init__(self, prefab: BotPrefab, group: Group) -> None:
+        self.others = np.array(prefab.default_pose)  # for every DOF, of which those outside the group are used
+        self._kinematics = Kinematics(prefab, group.tool)
+        self._dofs = selector(group.dofs)
+
+    def set_position(self, position: Array) -> None:
+        """Put the group's joints here."""
+        if len(position) < len(self.others):
+            whole = self.others.copy()
+            whole[self._dofs] = position
+            position = whole
+        self._kinematics.set_state(position)
+
+    def pose_at(self, position: Array) -> TransformRT:
+        """The tool's pose with the group's joints here, where they then stay."""
+        self.set_position(position)
+        return self._kinematics.root_from_tool()
+
+    def jacobian(self) -> Array:
+        """The tool's Jacobian, 6 x the group's joints, linear rows first."""
+        return self._kinematics.root_jacobian()[:, self._dofs]
+
+    def mass_matrix(self) -> Array:
+        """The inertia of the group's joints, with all others held still."""
+        return self._kinematics.mass_matrix()[self._dofs][:, self._dofs]

@@ -1,0 +1,158 @@
+"""What every input and every motion has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError
+from superdex_ros.model.groups import Groups
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.parts import ActionLayout, ActionLoad
+from superdex_ros.motion.reference import GroupReference
+from superdex_ros.motion.status import Obstruction, Shortfall
+
+MAX_MAGNITUDE = 1e6  # of any number in an input
+
+
+class Goal(NamedTuple):
+    """Where a motion is taking its group."""
+
+    position: Array  # of its joints. Under a pose, they are where the joints were bound when it came
+    pose: TransformRT | None = None  # of the tool in the root frame, if that is what was asked for
+    velocity: Array | None = None  # of its joints, from a velocity action
+
+
+class Motion(ABC):
+    """What one group is doing. Making one changes nothing: it acts from `begin` on."""
+
+    # Whether it sets the reference in steps or ramps, which are meant to make large errors and efforts.
+    is_discontinuous: ClassVar[bool] = False
+
+    def __init__(self, reference: GroupReference, goal: Goal) -> None:
+        self.reference, self.goal = reference, goal
+        self.load: ActionLoad | None = None  # the efforts, gains and timeout that came with an action
+        self.is_finished = False  # whether the setpoint has come to rest for good
+        self.obstruction: Obstruction | None = None  # why it finished short of the goal
+        self.has_jumped = False  # whether the last period's change of the reference is a step, and not a velocity
+
+    def begin(self, measured: Array) -> None:
+        """Take over the reference. `measured` is the position of the group's joints."""
+        if self.reference.direct_pose:  # the joints' reference was only a posture
+            self.reference.set_directly(measured)
+
+    @abstractmethod
+    def advance(self, measured: Array) -> None:
+        """Advance the reference by one control period."""
+
+    def resume(self, position: Array, velocity: Array) -> None:
+        """Go on toward the goal from this state, as after a stall in which the drivers braked."""
+        self.reference.resume_from(position, velocity)
+        self.is_finished, self.obstruction = False, None
+
+    def successor(self) -> "Motion":
+        """The motion that takes over when this one's action has timed out."""
+        return self
+
+    def repeats(self, earlier: "Motion") -> bool:
+        """Whether an earlier motion is doing just this, and so may as well go on."""
+        return False
+
+    def remaining_goal(self) -> Goal:
+        """What a later input builds on. A goal that was given up does not come back with the next one."""
+        return Goal(self.reference.setpoint.position) if self.obstruction else self.goal
+
+    def shortfall(self, measured: Array) -> Shortfall:
+        """How far the group is from the goal, at this position of its joints."""
+        reference, limits = self.reference, self.reference.limits
+        if self.goal.pose:
+            pose = reference.kinematics.pose_at(measured)
+            distance, angle = pose.distance_to(self.goal.pose)
+            if distance <= limits.goal_distance and angle > limits.goal_angle and self.holds_orientation:
+                return Shortfall("the tool", angle, limits.goal_angle, "rad")
+            return Shortfall("the tool", distance, limits.goal_distance, "m")
+        errors, tolerances = abs(self.goal.position - measured), limits.goal_error[reference.dofs]
+        worst = int(np.argmax(errors / tolerances))
+        dof = reference.group.joints[worst]
+        name, unit = reference.robot.joint_names[dof], reference.robot.unit(dof)
+        return Shortfall(name, float(errors[worst]), float(tolerances[worst]), unit)
+
+    def is_within(self, tolerance: float, position: Array) -> bool:
+        """Whether the group is this near to the goal, in rad or m, at this position of every DOF."""
+        measured = position[self.reference.dofs]
+        if self.goal.pose is None:
+            return bool(abs(measured - self.goal.position).max() <= tolerance)
+        distance, angle = self.reference.kinematics.pose_at(measured).distance_to(self.goal.pose)
+        # The angle counts as it would at the end of a 25 cm tool.
+        return distance <= tolerance and (angle <= 4 * tolerance or not self.holds_orientation)
+
+    @property
+    def holds_orientation(self) -> bool:
+        """Whether the orientation of the goal's pose counts."""
+        return True
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What the loop can be asked to do in one mode."""
+
+    robot: RobotModel
+    groups: Groups
+    prefix: str  # which names in an input may have
+    frames: Mapping[str, TransformRT]  # root_from_frame, for each fixed frame
+    followed: frozenset[int]  # the DOFs that go where the reference says
+    pose_followers: frozenset[str]  # the arms that have a controller which reads the tool's reference
+    actions: ActionLayout
+    action_refusal: str  # why this mode's controllers cannot serve the actions, if they cannot
+
+    def require_followed(self, joints: Sequence[int]) -> None:
+        """Refuse a goal for joints whose controllers would ignore it."""
+        if ignoring := self.robot.names(joint for joint in joints if joint not in self.followed):
+            raise InputError(f"no controller of {ignoring[0]} reads the reference, so this goal would do nothing")
+
+
+class Input(ABC):
+    """Something that is sent to the loop. It is a frozen dataclass of plain values, which a trace can hold."""
+
+    # Whether `plan` may be tried as soon as it arrives, so that its sender hears of a refusal at once.
+    is_planned_on_arrival: ClassVar[bool] = True
+
+    @abstractmethod
+    def check(self, abilities: Abilities) -> None:
+        """Raise `InputError` for what is wrong whatever state the robot is in."""
+
+    @abstractmethod
+    def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
+        """The motions that it starts, at most one for each group. It changes nothing, and may raise `InputError`.
+
+        `present` is each group's motion until now, and `measured` is the position of every DOF.
+        """
+
+
+def check_numbers(values: Sequence[float], what: str) -> None:
+    """Refuse values that are not finite, or absurdly large."""
+    for index, value in enumerate(values):
+        if not abs(value) <= MAX_MAGNITUDE:
+            raise InputError(
+                f"value {index + 1} of {what} is {value:g}; it must be finite and within {MAX_MAGNITUDE:g}"
+            )
+
+
+def joint_goal_after(motion: Motion, measured: Array) -> Array:
+    """The goal that a group's joints keep when an input leaves them out. `measured` is their position."""
+    reference, goal = motion.reference, motion.remaining_goal()
+    if reference.direct_pose:
+        return measured.copy()
+    return reference.setpoint.stop_position() if goal.pose else goal.position.copy()
+
+
+def on_nearest_turn(reference: GroupReference, position: Array) -> Array:
+    """The goal, with each unlimited continuous joint on the turn nearest to its reference."""
+    robot, dofs = reference.robot, reference.group.dofs
+    is_unlimited = np.isin(dofs, robot.continuous) & np.isinf(robot.lower[dofs]) & np.isinf(robot.upper[dofs])
+    turns = np.round((reference.position - position) / (2 * np.pi))
+    return np.where(is_unlimited, position + 2 * np.pi * turns, position)

@@ -1,0 +1,208 @@
+"""Every group's present motion, and the statuses of the goals that they serve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from superdex_ros.arrays import Array, frozen
+from superdex_ros.model.groups import Groups
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.base import Motion
+from superdex_ros.motion.joint_move import stopping_move
+from superdex_ros.motion.limits import MotionLimits
+from superdex_ros.motion.reference import Reference
+from superdex_ros.motion.settling import Settling
+from superdex_ros.motion.status import GoalStatus, Status
+
+
+class Goals(NamedTuple):
+    """The goals of all groups together. Arrays are read-only, and have a value for every DOF."""
+
+    position: Array
+    velocity: Array
+    effort: Array
+    joint_gains: Array | None  # kp and kd, 2 x n, while an action sets them
+    task_gains: dict[str, Array]  # kp and kd, 2 x 6, for each arm whose gains an action sets
+    poses: dict[str, TransformRT]  # root_from_tool for each arm: as asked for, or else where its joint goal leads
+    pose_leads: frozenset[str]  # the arms that were asked for a pose
+
+    @property
+    def has_gains(self) -> bool:
+        return self.joint_gains is not None or bool(self.task_gains)
+
+
+@dataclass
+class _Task:
+    """One group's motion, and the goal that waits for it."""
+
+    motion: Motion
+    goal_id: int | None = None  # while the goal that started it waits for this group
+    expires_ns: int | None = None
+    settling: Settling | None = None
+
+
+class MotionCoordinator:
+    """Starts, advances and ends the motions. Times are in ns on the loop's clock."""
+
+    def __init__(self, robot: RobotModel, groups: Groups, limits: MotionLimits) -> None:
+        self.reference = Reference(robot, groups, limits)
+        self.ended: list[GoalStatus] = []  # until the loop takes them
+        self.has_jumped = False  # whether a reference was stepped in the last period
+        self._groups = groups
+        self._tasks: dict[str, _Task] = {}
+        self._failures: dict[int, GoalStatus] = {}  # of goals whose other groups are still on their way
+        self._goals: Goals | None = None
+        self.hold(robot.home)
+
+    @property
+    def motions(self) -> dict[str, Motion]:
+        return {name: task.motion for name, task in self._tasks.items()}
+
+    @property
+    def goals(self) -> Goals:
+        if self._goals is None:
+            self._goals = self._gather_goals()
+        return self._goals
+
+    def hold(self, position: Array) -> None:
+        """Start anew, at rest at this position of every DOF."""
+        self.reference.reset(position)
+        for name, reference in self.reference.groups.items():
+            self._tasks[name] = _Task(stopping_move(reference, reference.position))
+            self._tasks[name].motion.is_finished = True
+        self._goals = None
+
+    def begin(self, now_ns: int, goal_id: int, motions: Sequence[Motion], measured: Array) -> None:
+        """Put these motions in place of their groups' present ones."""
+        earlier = [self._tasks[motion.reference.group.name] for motion in motions]
+        for task in earlier:
+            self._end(task.goal_id, "replaced", "a newer goal took its place")
+        # A goal that is only sent again keeps its line, and the time for which the arm has been there.
+        is_repeat = all(
+            motion.repeats(task.motion) and not task.motion.obstruction
+            for motion, task in zip(motions, earlier, strict=True)
+        )
+        for motion, task in zip(motions, earlier, strict=True):
+            if is_repeat:
+                task.motion.load = motion.load
+            else:
+                self._replace(task, motion, measured)
+            task.goal_id = goal_id
+            task.expires_ns = now_ns + motion.load.timeout_ns if motion.load else None
+        self._goals = None
+
+    def advance(self, now_ns: int, measured: Array) -> None:
+        """Advance the reference by one control period, and judge the goals at this position of every DOF."""
+        has_moved = self.has_jumped = False
+        for task in self._tasks.values():
+            if task.expires_ns is not None and now_ns >= task.expires_ns:
+                self._expire(task, measured)
+            motion, reference = task.motion, task.motion.reference
+            if not motion.is_finished:
+                motion.advance(measured[reference.dofs])
+                self.has_jumped |= motion.has_jumped
+            elif not reference.is_at_rest:
+                reference.brake()
+            else:
+                if task.goal_id is not None and not (motion.load and motion.load.effort is not None):
+                    self._judge(task, task.goal_id, now_ns, measured[reference.dofs])
+                continue
+            has_moved = True
+        if has_moved:
+            self.reference.gather()
+
+    def has_expired_effort(self, now_ns: int) -> int | None:
+        """The timeout in ns, if an action's effort has outlasted it."""
+        for task in self._tasks.values():
+            load = task.motion.load
+            if load and load.effort is not None and task.expires_ns is not None and now_ns >= task.expires_ns:
+                return load.timeout_ns
+        return None
+
+    def postpone_timeouts(self, delay_ns: int) -> None:
+        for task in self._tasks.values():
+            if task.expires_ns is not None:
+                task.expires_ns += delay_ns
+
+    def resume(self, group: str, position: Array, velocity: Array) -> None:
+        """Let a group's motion go on from this state of every DOF."""
+        task = self._tasks[group]
+        dofs = task.motion.reference.dofs
+        task.motion.resume(position[dofs], velocity[dofs])
+        task.settling = None
+        self.reference.gather()
+
+    def halt(self, group: str, reason: str, measured: Array, *, at: Array | None = None) -> None:
+        """Cancel a group's goal, and bring it to rest. With `at`, its reference is put there at once."""
+        task = self._tasks[group]
+        reference = task.motion.reference
+        self._end(task.goal_id, "cancelled", reason)
+        if at is not None:
+            reference.set_directly(at[reference.dofs])
+        self._replace(task, stopping_move(reference, measured[reference.dofs]), measured)
+
+    def groups_serving(self, goal_id: int | None) -> list[str]:
+        """The groups that this goal waits for. With None, all groups."""
+        return [name for name, task in self._tasks.items() if goal_id in (None, task.goal_id)]
+
+    def end_all(self, status: Status, reason: str) -> None:
+        """End every goal, since the loop has stopped."""
+        for task in self._tasks.values():
+            self._end(task.goal_id, status, reason)
+
+    def _replace(self, task: _Task, motion: Motion, measured: Array) -> None:
+        motion.begin(measured[motion.reference.dofs])
+        task.motion, task.expires_ns, task.settling = motion, None, None
+        self._goals = None
+        self.reference.gather()
+
+    def _expire(self, task: _Task, measured: Array) -> None:
+        """A velocity or a stiffness would go on acting on the arm after its policy has died."""
+        motion = task.motion
+        if motion.load and motion.load.keeps_moving:
+            self._end(task.goal_id, "cancelled", f"no action came for {motion.load.timeout_ns / 1e6:.0f} ms")
+            self._replace(task, motion.successor(), measured)
+        motion.load = task.expires_ns = self._goals = None
+
+    def _judge(self, task: _Task, goal_id: int, now_ns: int, measured: Array) -> None:
+        task.settling = task.settling or Settling(task.motion, now_ns, measured)
+        if (verdict := task.settling.verdict(goal_id, now_ns, measured)) is None:
+            return
+        task.goal_id = None
+        if verdict.status != "reached":
+            self._failures.setdefault(goal_id, verdict)
+        if not self.groups_serving(goal_id):
+            self.ended.append(self._failures.pop(goal_id, verdict))
+
+    def _end(self, goal_id: int | None, status: Status, reason: str) -> None:
+        if goal_id is None:
+            return
+        for name in self.groups_serving(goal_id):
+            self._tasks[name].goal_id = None
+        self._failures.pop(goal_id, None)
+        self.ended.append(GoalStatus(goal_id, status, reason))
+
+    def _gather_goals(self) -> Goals:
+        position = self.reference.position.copy()
+        velocity, effort = np.zeros((2, len(position)))
+        gains, has_gains = np.zeros((2, len(position))), False
+        task_gains, poses = {}, {}
+        for name, task in self._tasks.items():
+            goal, load, reference = task.motion.goal, task.motion.load, task.motion.reference
+            position[reference.dofs] = goal.position
+            if goal.velocity is not None:
+                velocity[reference.dofs] = goal.velocity
+            if reference.group.tool_link:
+                poses[name] = goal.pose or reference.kinematics.pose_at(goal.position)
+            if load and load.effort is not None:
+                effort[reference.dofs] = load.effort
+            if load and load.joint_gains is not None:
+                gains[:, reference.dofs], has_gains = load.joint_gains, True
+            if load and load.task_gains is not None:
+                task_gains[name] = frozen(load.task_gains)
+        pose_leads = frozenset(name for name, task in self._tasks.items() if task.motion.goal.pose)
+        joint_gains = frozen(gains) if has_gains else None
+        return Goals(frozen(position), frozen(velocity), frozen(effort), joint_gains, task_gains, poses, pose_leads)

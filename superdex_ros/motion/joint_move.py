@@ -1,0 +1,97 @@
+"""A joint goal, and the move to it: along a straight line in joint space, so that all joints arrive together."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import BadTarget, InputError, unknown
+from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
+from superdex_ros.motion.reference import GroupReference
+from superdex_ros.motion.setpoint import braking_share
+from superdex_ros.motion.status import Obstruction
+
+
+class JointMove(Motion):
+    """Moves a group's joints to these positions as fast as the limits allow."""
+
+    def __init__(self, reference: GroupReference, position: Array) -> None:
+        super().__init__(reference, Goal(position))
+        self.partners: Sequence[JointMove] = ()  # the moves of other groups that are to arrive with this one
+        self.pace = math.inf  # the largest share of its remaining way that it could cover in the next period
+
+    def advance(self, measured: Array) -> None:
+        setpoint = self.reference.setpoint
+        way = setpoint.within_limits(self.goal.position) - setpoint.position
+        change = setpoint.share_change(way)
+        share = min(setpoint.top_share(way), braking_share(change))
+        if self.partners:
+            self.pace = min(share, setpoint.present_share(way) + change) if way.any() else math.inf
+            share = min([self.pace, 1.0, *(partner.pace for partner in self.partners if not partner.is_finished)])
+        was_at_rest = setpoint.is_at_rest
+        obstruction = self.reference.steer(share * way)
+        if was_at_rest and setpoint.is_at_rest and (obstruction or not way.any()):
+            self.is_finished, self.obstruction = True, obstruction or self._limit_in_the_way()
+
+    def repeats(self, earlier: Motion) -> bool:
+        return isinstance(earlier, JointMove) and np.array_equal(self.goal.position, earlier.goal.position)
+
+    def _limit_in_the_way(self) -> Obstruction | None:
+        """An arm with a speed envelope stops a little short of its position limits, and an action may pass them."""
+        reference = self.reference
+        short = abs(self.goal.position - reference.setpoint.position)
+        if not short.any():
+            return None
+        name = reference.robot.joint_names[reference.group.joints[int(short.argmax())]]
+        return Obstruction("limit", f"{name} is at its position limit")
+
+
+def stopping_move(reference: GroupReference, measured: Array) -> JointMove:
+    """The motion that brings a group to rest as soon as its limits allow. `measured` is its joints' position."""
+    setpoint = reference.setpoint
+    return JointMove(reference, measured if reference.direct_pose else setpoint.within_limits(setpoint.stop_position()))
+
+
+@dataclass(frozen=True)
+class JointGoal(Input):
+    """Positions in rad or m. Joints that are left out keep their goal."""
+
+    names: tuple[str, ...]
+    positions: tuple[float, ...]
+
+    def check(self, abilities: Abilities) -> None:
+        abilities.require_followed(list(self._by_dof(abilities)))
+
+    def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
+        by_dof = self._by_dof(abilities)
+        moves = []
+        for group in abilities.groups.having(np.array(list(by_dof))):
+            reference = present[group.name].reference
+            kept = joint_goal_after(present[group.name], measured[reference.dofs])
+            named = on_nearest_turn(reference, np.array([by_dof.get(dof, 0.0) for dof in group.joints]))
+            moves.append(JointMove(reference, np.where([dof in by_dof for dof in group.joints], named, kept)))
+        for move in moves:
+            move.partners = [other for other in moves if other is not move]
+        return list(moves)
+
+    def _by_dof(self, abilities: Abilities) -> dict[int, float]:
+        if not self.names or len(self.names) != len(self.positions):
+            counts = f"{len(self.names)} names and {len(self.positions)} positions"
+            raise InputError(f"the goal has {counts}. Give a position for each name")
+        check_numbers(self.positions, "the goal")
+        robot, by_dof = abilities.robot, {}
+        for given, position in zip(self.names, self.positions, strict=True):
+            name = given if given in robot.joint_names else given.removeprefix(abilities.prefix)
+            if name not in robot.joint_names:
+                raise InputError(unknown("joint", given, robot.driven_names))
+            if name not in robot.driven_names:
+                raise InputError(f"joint {name!r} is not driven. Choose from: {', '.join(robot.driven_names)}")
+            dof = robot.joint_names.index(name)
+            if dof in by_dof:
+                raise InputError(f"the goal names {name!r} twice")
+            if not robot.lower[dof] <= position <= robot.upper[dof]:
+                raise BadTarget(f"the goal {robot.describe_range(dof, position)}")
+            by_dof[dof] = position
+        return by_dof

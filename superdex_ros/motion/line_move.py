@@ -1,0 +1,245 @@
+"""A pose goal, and the move to it: the tool keeps to a straight line, as fast as the joints can follow.
+
+In each period, inverse kinematics steers the setpoint toward a point a little way along the line. The step is
+taken only if the joints could still stop on the line afterwards, nearer to the goal. Otherwise they brake.
+So the tool slows wherever the joints cannot keep up, and stops on the line where they cannot follow it at all.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from superdex_ros.arrays import Array, largest
+from superdex_ros.errors import BadTarget, InputError
+from superdex_ros.model.groups import Group, reach
+from superdex_ros.model.ik import joint_change, row_weights, turn_weight
+from superdex_ros.model.robot import LIMIT_TOLERANCE
+from superdex_ros.model.transform import NO_ROTATION, Quaternion, TransformRT, normalized, transform
+from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers
+from superdex_ros.motion.line import StraightLine
+from superdex_ros.motion.reference import GroupReference
+from superdex_ros.motion.setpoint import braking_share
+from superdex_ros.motion.status import Obstruction
+from superdex_ros.settings.schema import Vector
+
+_OFF_LINE, _OFF_ARC = 0.0005, 0.01  # m, rad: how far from its path the tool may come to rest
+_LOOK_AHEAD = 0.005  # m along the line, beyond where the tool could stop
+_BRAKING_SHARE = 0.7  # of the joints' acceleration and room. The rest is for keeping to the line
+_BRAKING_SHARE_ON_EFFORT = 0.35  # of their acceleration, which bends a spring law away from the line
+_LEAST_GAIN = 0.005  # m toward the goal for each rad of the joints. With less, the arm is at a singularity
+_ARRIVED = 1e-7  # rad or m
+_PROGRESS_WINDOW_S = 0.5
+_LEAST_PROGRESS = 0.005  # of the tool's top speed. A move that stays slower has met something that it cannot pass
+_MAX_UNSTATED_TURN = 0.5  # rad
+
+
+class _Progress:
+    """Notices a move that has slowed to a creep, as it does when it closes in on a singularity or a joint's limit."""
+
+    def __init__(self, reference: GroupReference, distance: float) -> None:
+        tool, dt = reference.limits.tool, reference.robot.dt
+        top_speed = min(tool.linear_velocity, tool.angular_velocity, float(reference.setpoint.max_step.min()) / dt)
+        self.has_stalled = False
+        self._least = _LEAST_PROGRESS * top_speed * _PROGRESS_WINDOW_S
+        self._window = self._periods_left = max(round(_PROGRESS_WINDOW_S / dt), 1)
+        self._distance, self._gained = distance, -math.inf
+
+    def note(self, distance: Callable[[], float]) -> None:
+        """Count one period. `distance` gives the way that is left, in weighted m."""
+        self._periods_left -= 1
+        if not self._periods_left:
+            gained = self._distance - distance()
+            self.has_stalled |= gained < self._least and gained <= 1.1 * self._gained  # and so not gathering speed
+            self._distance, self._gained, self._periods_left = self._distance - gained, gained, self._window
+
+
+class LineMove(Motion):
+    """Moves an arm's tool to this pose, in the root frame."""
+
+    def __init__(
+        self, reference: GroupReference, pose: TransformRT, *, is_position_only: bool = False, is_hurried: bool = False
+    ) -> None:
+        """If `is_position_only`, the orientation was not asked for, and is kept only by an arm that can hold it.
+
+        If `is_hurried`, the tool's own linear and angular limits do not apply.
+        """
+        super().__init__(reference, Goal(reference.setpoint.stop_position(), pose))
+        self.is_position_only, self._is_hurried = is_position_only, is_hurried
+        self._pose = pose
+        is_on_effort = reference.robot.mask(reference.robot.on_effort)[reference.dofs].any()
+        self._acceleration_share = _BRAKING_SHARE_ON_EFFORT if is_on_effort and not is_hurried else _BRAKING_SHARE
+        self._weights = row_weights(reference.group)
+        self._line = StraightLine(pose, pose, 0.0)
+        self._progress = _Progress(reference, 0.0)
+        self._gain = 0.0  # m of the tool for each rad of the joints, in the last period
+
+    @property
+    def holds_orientation(self) -> bool:
+        return self.reference.group.can_hold_orientation or not self.is_position_only
+
+    def begin(self, measured: Array) -> None:
+        super().begin(measured)
+        self._draw_line()
+
+    def resume(self, position: Array, velocity: Array) -> None:
+        super().resume(position, velocity)
+        self._draw_line()
+
+    def repeats(self, earlier: Motion) -> bool:
+        return isinstance(earlier, LineMove) and self._request == earlier._request
+
+    def advance(self, measured: Array) -> None:
+        reference, setpoint = self.reference, self.reference.setpoint
+        stop = setpoint.stop_position()
+        stop_pose = reference.kinematics.pose_at(stop)
+        way, twist, gain = self._way_to_go(stop_pose)
+        is_nearing_singularity = gain < self._gain
+        self._gain = gain
+        top, change = self._share_limits(way, twist)
+        step = setpoint.nearest_step(min(top, braking_share(change), setpoint.present_share(way) + change) * way)
+        self._progress.note(lambda: self._line.distance(stop_pose, self._line.end))
+        can_go_on = largest(abs(way)) > _ARRIVED and not self._progress.has_stalled
+        was_at_rest, obstruction = setpoint.is_at_rest, None
+        if can_go_on and self._stops_well(step, stop, stop_pose, is_nearing_singularity=is_nearing_singularity):
+            obstruction = reference.take(step)
+        else:
+            reference.brake()
+        if was_at_rest and setpoint.is_at_rest:
+            self.is_finished, self.obstruction = True, obstruction or self._what_is_in_the_way()
+
+    @property
+    def _request(self) -> tuple[object, ...]:
+        return self._pose, self.is_position_only, self._is_hurried
+
+    def _draw_line(self) -> None:
+        """The line starts where the tool would come to rest, since it cannot be made to stop any sooner."""
+        reference = self.reference
+        start = reference.kinematics.pose_at(reference.setpoint.stop_position())
+        weight = turn_weight(reference.group) if self.holds_orientation else 0.0
+        self._line = StraightLine(start, reference.keep_clear(self._pose), weight)
+        self._progress = _Progress(reference, self._line.length)
+        self._gain = 0.0
+
+    def _way_to_go(self, stop_pose: TransformRT) -> tuple[Array, Array, float]:
+        """The joints' displacement to the goal, if they went on as they should start.
+
+        Also returns the tool's displacement by it, and the weighted m that the tool moves for each rad.
+        """
+        setpoint, kinematics, line = self.reference.setpoint, self.reference.kinematics, self._line
+        pose = kinematics.pose_at(setpoint.position)
+        jacobian = kinematics.jacobian()
+        ahead = line.pose_at(line.progress(stop_pose) + line.distance(pose, stop_pose) + _LOOK_AHEAD)
+        error = pose.error_to(ahead) * self._weights
+        if not self.holds_orientation:
+            error[3:] = 0.0
+        if ahead is not line.end:
+            error *= line.distance(pose, line.end) / max(line.distance(pose, ahead), _ARRIVED)
+        weighted = jacobian * self._weights[:, None]
+        way = joint_change(weighted, error)
+        if (room := setpoint.room(way)) is not None:
+            # A joint that is running out of room leaves the work to the others, where they can do it.
+            mobility = np.minimum(room / setpoint.max_step, 1.0)
+            way = mobility * joint_change(weighted * mobility, error)
+        twist = jacobian.dot(way)
+        return way, twist, math.hypot(*(twist * self._weights).tolist()) / max(math.hypot(*way.tolist()), _ARRIVED)
+
+    def _share_limits(self, way: Array, twist: Array) -> tuple[float, float]:
+        """The largest share of the way to cover in one period, and by how much that share may change in each."""
+        setpoint, limits, dt = self.reference.setpoint, self.reference.limits.tool, self.reference.robot.dt
+        top, change = setpoint.top_share(way, _BRAKING_SHARE), self._acceleration_share * setpoint.share_change(way)
+        if self._is_hurried:
+            return top, change
+        values = twist.tolist()
+        for size, velocity, acceleration in (
+            (math.hypot(*values[:3]), limits.linear_velocity, limits.linear_acceleration),
+            (math.hypot(*values[3:]), limits.angular_velocity, limits.angular_acceleration),
+        ):
+            if size:
+                top, change = min(top, velocity * dt / size), min(change, acceleration * dt * dt / size)
+        return top, change
+
+    def _stops_well(self, step: Array, stop: Array, stop_pose: TransformRT, *, is_nearing_singularity: bool) -> bool:
+        """Whether, after this step, braking would end on the line, and nearer to the goal than it would now."""
+        reference, line = self.reference, self._line
+        later_stop = reference.setpoint.stop_position(step)
+        later_pose = reference.kinematics.pose_at(later_stop)
+        distance, angle = later_pose.distance_to(line.pose_at(line.progress(later_pose)))
+        if distance > _OFF_LINE or (angle > _OFF_ARC and reference.group.can_hold_orientation):
+            return False
+        gained = line.distance(stop_pose, line.end) - line.distance(later_pose, line.end)
+        least_gain = _LEAST_GAIN if is_nearing_singularity and reference.group.can_hold_orientation else 0.0
+        return gained > least_gain * math.hypot(*(later_stop - stop).tolist())
+
+    def _what_is_in_the_way(self) -> Obstruction | None:
+        reference, setpoint, line = self.reference, self.reference.setpoint, self._line
+        pose = reference.kinematics.pose_at(setpoint.position)
+        distance, angle = pose.distance_to(line.end)
+        if distance < _OFF_LINE and (angle < _OFF_ARC or not self.holds_orientation):
+            return None if line.end is self._pose else Obstruction("workspace", "the tool is at the workspace's edge")
+        way = joint_change(
+            reference.kinematics.jacobian() * self._weights[:, None], pose.error_to(line.end) * self._weights
+        )
+        room = np.where(way < 0, setpoint.position - setpoint.lower, setpoint.upper - setpoint.position)
+        is_at_limit = room < reference.robot.by_kind(LIMIT_TOLERANCE)[reference.dofs]
+        if is_at_limit.any():
+            name = reference.robot.joint_names[reference.group.joints[int(is_at_limit.argmax())]]
+            return Obstruction("limit", f"{name} is at its position limit")
+        if distance < _OFF_LINE:
+            return Obstruction("reach", "the arm cannot take that orientation there")
+        return Obstruction("reach", "the straight line leaves the arm's reach, or meets a singularity")
+
+
+@dataclass(frozen=True)
+class PoseGoal(Input):
+    """A pose of an arm's tool: a translation in m, and a quaternion [x, y, z, w].
+
+    With a rotation of None, an arm of six joints or more keeps its orientation, and one of fewer lets it go.
+    An empty frame is the description's root link, and an empty group is the only arm.
+    """
+
+    translation: Vector
+    rotation: Quaternion | None = None
+    frame: str = ""
+    group: str = ""
+
+    def check(self, abilities: Abilities) -> None:
+        arm = abilities.groups.arm(self.group, "a pose goal")
+        check_numbers((*self.translation, *(self.rotation or ())), "the pose")
+        if self.rotation and abs(math.hypot(*self.rotation) - 1) > 0.01:
+            raise BadTarget(f"the orientation {list(self.rotation)} is not a unit quaternion [x, y, z, w]")
+        abilities.require_followed(arm.joints)
+        assert arm.tool
+        shoulder, longest = reach(abilities.robot, arm.tool)
+        if (distance := math.dist(self._in_root_frame(abilities, arm).p, shoulder)) > longest:
+            raise BadTarget(f"the goal is {distance:.3g} m from the first joint; the arm reaches {longest:.3g} m")
+
+    def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
+        arm = abilities.groups.arm(self.group, "a pose goal")
+        earlier, reference = present[arm.name], present[arm.name].reference
+        pose = self._in_root_frame(abilities, arm)
+        now = reference.direct_pose or reference.kinematics.pose_at(reference.position)
+        if self.rotation is None:
+            # Taken from the goal before, so that a stream of positions does not let the orientation drift.
+            is_kept = isinstance(earlier, LineMove) and earlier.is_position_only
+            kept = earlier.goal.pose if is_kept and earlier.goal.pose else now
+            return [LineMove(reference, transform(kept.q, pose.p), is_position_only=True)]
+        turn = pose.distance_to(now)[1]
+        if tuple(self.rotation) == NO_ROTATION and turn > _MAX_UNSTATED_TURN:
+            # A message whose orientation was left out has no rotation, which would flip a tool that points down.
+            raise BadTarget(
+                f"the orientation is [0, 0, 0, 1], as in a message that leaves it out, and would turn the tool by "
+                f"{math.degrees(turn):.0f} degrees. Give the orientation; if you mean this one, write it with w = -1"
+            )
+        return [LineMove(reference, pose)]
+
+    def _in_root_frame(self, abilities: Abilities, arm: Group) -> TransformRT:
+        pose = TransformRT(normalized(self.rotation or NO_ROTATION), self.translation)
+        if not self.frame:
+            return pose
+        frames = {"base": abilities.frames[arm.base_link], **abilities.frames}
+        frame = self.frame if self.frame in frames else self.frame.removeprefix(abilities.prefix)
+        if frame not in frames:
+            raise InputError(f"a pose goal's frame must be fixed to the base: {', '.join(frames)}; not {frame!r}")
+        return frames[frame] * pose

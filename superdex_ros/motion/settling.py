@@ -1,0 +1,61 @@
+"""Judging, from the measured position, whether a motion that has finished has reached its goal."""
+
+from superdex_ros.arrays import Array, largest
+from superdex_ros.motion.base import Motion
+from superdex_ros.motion.status import GoalStatus, Obstruction, Shortfall
+
+# A goal is reached once the arm is within the tolerance and has stopped there, so that the next starts from rest.
+_STOPPED_NS, _STOPPED = 100_000_000, 0.05  # for this long, the joints have kept within this share of the tolerance
+_DWELL_NS = 1_000_000_000  # so long within the tolerance will do as well, for an arm that trembles
+# It is blocked once the arm has stopped outside the tolerance, and is not even creeping.
+_STUCK_NS = 500_000_000
+_LONGEST_NS = 10_000_000_000
+
+_LOAD = Obstruction("load", "a load, friction or a contact outweighs the controllers' stiffness")
+_RESTLESS = Obstruction("load", "the arm does not come to rest")
+
+
+class Settling:
+    """Watches one group from the time that its reference has come to rest."""
+
+    def __init__(self, motion: Motion, now_ns: int, measured: Array) -> None:
+        self._motion = motion
+        self._began_ns = self._outside_ns = self._moved_ns = self._sampled_ns = now_ns
+        self._stopped_at = self._sampled = measured
+        self._allowance = _STOPPED * motion.reference.limits.goal_error[motion.reference.dofs]
+        # If even the reference is far from the goal, there is no use in waiting for an arm that creeps.
+        planned = motion.shortfall(motion.reference.position)
+        self._hopeless = motion.obstruction if planned.size > 2 * planned.tolerance else None
+
+    def verdict(self, goal_id: int, now_ns: int, measured: Array) -> GoalStatus | None:
+        """`reached` or `blocked`, once that is clear. `measured` is the position of the group's joints."""
+        if self._has_moved(self._stopped_at, measured):
+            self._moved_ns, self._stopped_at = now_ns, measured
+        shortfall = self._motion.shortfall(measured)
+        if shortfall.size <= shortfall.tolerance:
+            return GoalStatus(goal_id, "reached") if self._has_settled(now_ns, self._outside_ns) else None
+        self._outside_ns = now_ns
+        if self._hopeless:
+            return _blocked(goal_id, shortfall, self._hopeless) if self._has_settled(now_ns, self._began_ns) else None
+        if now_ns - self._sampled_ns < _STUCK_NS:
+            return None
+        # Two samples, not every one, so that the noise of encoders does not keep a stuck arm waiting.
+        is_stuck = not self._has_moved(self._sampled, measured)
+        self._sampled_ns, self._sampled = now_ns, measured
+        if is_stuck:
+            return _blocked(goal_id, shortfall, self._motion.obstruction or _LOAD)
+        if now_ns - self._began_ns > _LONGEST_NS:
+            return _blocked(goal_id, shortfall, self._motion.obstruction or _RESTLESS)
+        return None
+
+    def _has_settled(self, now_ns: int, since_ns: int) -> bool:
+        return now_ns - max(self._moved_ns, since_ns) >= _STOPPED_NS or now_ns - since_ns >= _DWELL_NS
+
+    def _has_moved(self, before: Array, measured: Array) -> bool:
+        return largest(abs(measured - before) / self._allowance) > 1
+
+
+def _blocked(goal_id: int, shortfall: Shortfall, obstruction: Obstruction) -> GoalStatus:
+    subject, size, _, unit = shortfall
+    reason = f"{subject} stopped {size:.3g} {unit} from its goal, because {obstruction.description}"
+    return GoalStatus(goal_id, "blocked", reason, obstruction.cause, size, unit)

@@ -1,0 +1,35 @@
+"""What has become of a goal."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Status = Literal["active", "reached", "blocked", "replaced", "cancelled", "faulted", "refused"]
+Cause = Literal["", "reach", "limit", "workspace", "load"]
+
+
+class Obstruction(NamedTuple):
+    """Why a motion cannot go on."""
+
+    cause: Cause
+    description: str  # completes "..., because"
+
+
+class Shortfall(NamedTuple):
+    """The part of a group that is furthest from its goal, for its tolerance."""
+
+    subject: str  # a joint's name, or the tool
+    size: float
+    tolerance: float
+    unit: str  # rad or m
+
+
+@dataclass(frozen=True)
+class GoalStatus:
+    """One input's status. Every status but `active` is final."""
+
+    id: int  # the input's number, in the order of arrival
+    status: Status
+    reason: str = ""  # in words, for a goal that was not reached
+    cause: Cause = ""  # for a goal that is blocked
+    shortfall: float = 0.0  # how far from a blocked goal the arm is, in `unit`
+    unit: str = ""

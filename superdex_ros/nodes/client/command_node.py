@@ -1,0 +1,63 @@
+"""The short-lived node through which the command line sees a running robot."""
+
+import os
+
+import rclpy
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+
+from superdex_ros.errors import InputError
+from superdex_ros.model.load import load_bot_prefab_from_urdf_text
+from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.messages import LATCHED
+from superdex_ros.nodes.common.process import make_executor, spin_until
+from superdex_ros.nodes.common.requests import Requests
+from superdex_ros.waiting import T, Waiting
+
+DISCOVERY_S = 1.5  # before this time, another node may be there without our knowing
+
+
+class CommandNode:
+    """A node with a context of its own, whose callbacks run only within `finish`."""
+
+    def __init__(self, command: str, namespace: str) -> None:
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            self.node = rclpy.create_node(
+                f"superdex_{command}_{os.getpid()}", namespace=namespace, context=self._context
+            )
+        except InvalidNamespaceException as error:
+            self._context.try_shutdown()
+            raise InputError(f"--namespace {namespace!r}: {str(error).splitlines()[0]}") from None
+        self._executor = make_executor(self._context)
+        self._executor.add_node(self.node)
+        self._errors: list[BaseException] = []
+        self.entities = Entities(self.node, self._errors.append)
+        self.requests = Requests(self.entities)
+
+    def finish(self, work: Waiting[T]) -> T:
+        """Serve the node's callbacks until the work is done, and return its result."""
+        while not self._errors:
+            try:
+                next(work)
+            except StopIteration as finished:
+                result: T = finished.value
+                return result
+            self._executor.spin_once(timeout_sec=0.02)
+        raise self._errors[0]
+
+    def description(self, topic: str, prefix: str, timeout_s: float) -> BotPrefab:
+        texts: list[str] = []
+        self.entities.subscribe(String, topic, lambda message: texts.append(message.data), LATCHED)
+        if not spin_until(self._executor, lambda: texts, timeout_s):
+            raise InputError(f"no description arrived on {topic}. Is robot_state_publisher running?")
+        return load_bot_prefab_from_urdf_text(texts[0], topic, prefix)
+
+    def close(self) -> None:
+        self.entities.destroy()
+        self.node.destroy_node()
+        self._executor.shutdown()
+        self._context.try_shutdown()

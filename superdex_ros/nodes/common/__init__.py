@@ -1,0 +1,1 @@
+"""What the nodes share: the lifecycle, the process, and conversions of messages."""

@@ -1,0 +1,110 @@
+"""Timers, topics and services that are made together and destroyed together."""
+
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+from superdex_ros.errors import Refused
+
+# One for each node, since the events executor prints a warning to stdout when a clock has eight timers.
+_STEADY_CLOCKS: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
+
+
+class Entities:
+    """Owns some of a node's timers, topics and services.
+
+    No callback runs after `destroy`, and none raises: an exception would end the executor's spin.
+    None has QoS event callbacks, since destroying those can crash the events executor.
+    """
+
+    def __init__(self, node: Any, on_error: Callable[[BaseException], None]) -> None:
+        self._node, self._on_error = node, on_error
+        self._undo: list[tuple[Callable[[Any], object], Any]] = []
+        self._alive = True
+        self._clock = _STEADY_CLOCKS.setdefault(node, Clock(clock_type=ClockType.STEADY_TIME))
+        # A group never forgets its entities, so the node's own would grow with every configure.
+        self._group = MutuallyExclusiveCallbackGroup()
+
+    def every(self, period_s: float, callback: Callable[[], object]) -> Any:
+        """Make a timer on the steady clock, which neither the system's time nor `use_sim_time` can stall."""
+        guarded = self._guard(callback)
+        # Kilted passes timing information to a callback that could take an argument.
+        timer = self._node.create_timer(period_s, lambda: guarded(), self._group, self._clock)
+        return self._keep(self._node.destroy_timer, timer)
+
+    def publisher(self, kind: Any, topic: str, qos: Any) -> Any:
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return self._keep(
+            self._node.destroy_publisher, self._node.create_publisher(kind, topic, qos, event_callbacks=quiet)
+        )
+
+    def subscribe(
+        self, kind: Any, topic: str, callback: Callable[[Any], object], qos: Any, *, raw: bool = False
+    ) -> Any:
+        guarded, quiet = self._guard(callback), SubscriptionEventCallbacks(use_default_callbacks=False)
+
+        def on_message(message: Any) -> None:  # rclpy looks at the signature
+            guarded(message)
+
+        made = self._node.create_subscription(
+            kind, topic, on_message, qos, callback_group=self._group, event_callbacks=quiet, raw=raw
+        )
+        return self._keep(self._node.destroy_subscription, made)
+
+    def serve(self, kind: Any, name: str, callback: Callable[[Any], str]) -> Any:
+        """Make a service whose response is `success` and `message`. `callback` returns the message, or refuses."""
+
+        def answer(request: Any) -> tuple[bool, str]:
+            try:
+                return True, callback(request)
+            except Refused as error:
+                return False, str(error)
+
+        guarded = self._guard(answer)
+
+        def respond(request: Any, response: Any) -> Any:
+            response.success, response.message = guarded(request) or (False, "it failed; see the node's log")
+            return response
+
+        return self._keep(
+            self._node.destroy_service, self._node.create_service(kind, name, respond, callback_group=self._group)
+        )
+
+    def client(self, kind: Any, name: str) -> Any:
+        return self._keep(self._node.destroy_client, self._node.create_client(kind, name, callback_group=self._group))
+
+    def call(self, client: Any, request: Any, callback: Callable[[Any], object]) -> Any:
+        """Send a request without waiting. Returns its future."""
+        future, guarded = client.call_async(request), self._guard(callback)
+        future.add_done_callback(lambda done: None if done.cancelled() else guarded(done.result()))
+        return future
+
+    def on_destroy(self, action: Callable[[], object]) -> None:
+        self._undo.append((lambda _: action(), None))
+
+    def destroy(self) -> None:
+        self._alive = False
+        while self._undo:
+            undo, entity = self._undo.pop()
+            try:
+                undo(entity)
+            except Exception as error:  # the rest must still go
+                self._on_error(error)
+
+    def _keep(self, undo: Callable[[Any], object], entity: Any) -> Any:
+        self._undo.append((undo, entity))
+        return entity
+
+    def _guard(self, callback: Callable[..., Any]) -> Callable[..., Any]:
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return callback(*arguments) if self._alive else None
+            except Exception as error:
+                self._on_error(error)
+                return None
+
+        return guarded

@@ -1,0 +1,3 @@
+from superdex_ros.nodes import entry
+
+entry.controller()

@@ -1,0 +1,127 @@
+"""The controller's side of lockstep: one control step, and one acknowledgement, for each state of a simulator."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError
+from superdex_ros.runtime.cadence import Cadence
+from superdex_ros.runtime.outputs import Messages
+from superdex_ros.runtime.pace import Pace
+from superdex_ros.runtime.runtime import Runtime
+
+_FRAME = re.compile(r"episode (\d{1,18})(?: late (\d{1,18}))?", re.ASCII)
+
+
+class SimulatedState(NamedTuple):
+    """One tick of a simulator. If its message was lost, it has no names."""
+
+    episode: int  # a reset raises it
+    stamp_ns: int  # in simulated time, which starts at zero in each episode
+    late_ns: int  # how long a simulated delay has held it up
+    names: tuple[str, ...]
+    values: Array  # as from `state_values`
+
+
+def to_frame(episode: int, late_ns: int) -> str:
+    """The frame_id of a state in lockstep."""
+    return f"episode {episode} late {late_ns}" if late_ns else f"episode {episode}"
+
+
+def from_frame(frame: str) -> tuple[int, int]:
+    """The episode and the lateness in ns. Raises `InputError` for a state that is not from a simulator in lockstep.
+
+    That is why lockstep, which skips some checks, cannot drive a real arm.
+    """
+    if (match := _FRAME.fullmatch(frame)) is None:
+        raise InputError("this state is not from a simulator in lockstep")
+    return int(match[1]), int(match[2] or 0)
+
+
+class Lockstep(Pace):
+    """Takes the steps on a simulator's time. The loop's clock is that time, with the episodes end to end."""
+
+    is_lockstep = True
+
+    def __init__(self, runtime: Runtime, send: Callable[[Messages], None]) -> None:
+        super().__init__(runtime, send)
+        self.episode: int | None = None
+        self.stamp_ns = -1  # of the last step in this episode
+        self.episode_start_ns = 0  # on the loop's clock
+        self._goal_cadence = Cadence(runtime.loop.settings.rates.goal)
+
+    @property
+    def now_ns(self) -> int:
+        return self.episode_start_ns + max(self.stamp_ns, 0)
+
+    def goal_is_due(self, stamp_ns: int) -> bool:
+        """Whether the step at this simulated time begins with a goal step."""
+        return self._goal_cadence.is_due(stamp_ns)
+
+    def begin_episode(self, episode: int) -> None:
+        """Start again from the simulator's time zero."""
+        self.episode_start_ns = self.now_ns + round(1e9 * self.runtime.loop.robot.dt)
+        self.episode, self.stamp_ns = episode, -1
+        self._goal_cadence.restart()
+        self.runtime.restart(self.now_ns)
+
+    def receive(self, state: SimulatedState, wrenches: Sequence[ArrayLike]) -> None:
+        """Take a state and the wrenches that were read with it, without a step."""
+        now_ns = self.episode_start_ns + state.stamp_ns
+        self.runtime.receive_state(now_ns, state.stamp_ns, state.names, state.values, state.late_ns)
+        for index, wrench in enumerate(wrenches):
+            self.runtime.merger.update_wrench(now_ns - state.late_ns, index, wrench)
+
+    def step(self, state: SimulatedState, wrenches: Sequence[ArrayLike]) -> Messages:
+        """Take one control step, after a goal step if one is due. Returns the messages that were sent."""
+        if self.episode not in (None, state.episode) or state.stamp_ns < self.stamp_ns:
+            self.begin_episode(state.episode)
+        self.episode, self.stamp_ns = state.episode, state.stamp_ns
+        if state.names:
+            self.receive(state, wrenches)
+        if self._goal_cadence.take(state.stamp_ns):
+            self._on_goal_tick(self.now_ns)
+        messages = self.runtime.control_step(self.now_ns)
+        self._send(messages)
+        self.after_control_step()
+        return messages
+
+
+class LockstepFollower:
+    """Matches each state with its wrenches, which come on other topics, and answers it exactly once.
+
+    The answer is [episode, stamp in ns, 1 or 0 for each driver commanded]. A repeated state gets it again.
+    """
+
+    def __init__(self, pace: Lockstep, acknowledge: Callable[[list[int]], None]) -> None:
+        self._pace, self._acknowledge = pace, acknowledge
+        self._state: SimulatedState | None = None
+        self._wrenches: dict[int, tuple[int, ArrayLike]] = {}  # by sensor, each with its stamp
+        self._answer: list[int] = []
+
+    def on_state(self, state: SimulatedState) -> None:
+        self._state = state
+        self._try_step()
+
+    def on_wrench(self, index: int, stamp_ns: int, wrench: ArrayLike) -> None:
+        self._wrenches[index] = (stamp_ns, wrench)
+        self._try_step()
+
+    def _try_step(self) -> None:
+        if (state := self._state) is None:
+            return
+        key = [state.episode, state.stamp_ns]
+        if key != self._answer[:2]:
+            wrenches = [
+                wrench for _, (stamp_ns, wrench) in sorted(self._wrenches.items()) if stamp_ns == state.stamp_ns
+            ]
+            # The wrenches of a state that was lost were lost with it.
+            if state.names and len(wrenches) < len(self._pace.runtime.loop.sources.wrench_sensors):
+                return
+            self._answer = [*key, *(int(message is not None) for message in self._pace.step(state, wrenches))]
+        self._state = None
+        self._wrenches.clear()
+        self._acknowledge(self._answer)

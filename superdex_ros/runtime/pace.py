@@ -1,0 +1,72 @@
+"""What decides when the goal step and the control step are taken."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+from superdex_ros.loop.records import ArrivalRecord
+from superdex_ros.motion.base import Input
+from superdex_ros.runtime.outputs import Messages
+from superdex_ros.runtime.runtime import JointSample, Runtime
+from superdex_ros.runtime.timer_stats import TimerStats
+
+_OBSERVATION = "start "
+
+
+class Pace(ABC):
+    """Owns the loop's clock, and takes its steps. `FreeRunning` goes by timers, and `Lockstep` by a simulator.
+
+    A policy is shown the state just before each goal step. While one is answering, the goal step waits for its
+    action, so that each action is applied once and without delay.
+    """
+
+    is_lockstep: ClassVar[bool] = False
+
+    def __init__(self, runtime: Runtime, send: Callable[[Messages], None]) -> None:
+        self.runtime, self._send = runtime, send
+        self.show_policy: Callable[[JointSample], None] | None = None
+        self.after_control_step: Callable[[], None] = lambda: None
+        self.timers: dict[str, TimerStats] = {}
+        self._policy_is_answering = False
+        self._goal_step_is_waiting = False
+
+    @property
+    @abstractmethod
+    def now_ns(self) -> int:
+        """The loop's clock."""
+
+    @property
+    def observation_label(self) -> str:
+        """A name for the loop's present run, which changes whenever it starts again."""
+        return f"{_OBSERVATION}{self.runtime.loop.starts}"
+
+    def send_stop(self) -> None:
+        """Tell the drivers that the loop has stopped, if that need not wait for the next control step."""
+
+    def finish_braking(self) -> None:
+        """Block until the stop that is under way needs no more messages, since no more steps will be taken."""
+
+    def submit(self, sent: Input, label: str = "") -> ArrivalRecord:
+        """Hand an input to the loop. A policy's action carries the `observation_label` that it was shown."""
+        runtime, now_ns = self.runtime, self.now_ns
+        is_answer = label.startswith(_OBSERVATION)
+        if is_answer and label != self.observation_label:
+            reason = "it answers an observation from before the loop started again"
+            return runtime.loop.refuse(now_ns, type(sent), reason, "inactive")
+        record = runtime.loop.submit(now_ns, sent, runtime.merger.state())
+        if is_answer:
+            self._policy_is_answering = True
+            if self._goal_step_is_waiting:
+                self._goal_step_is_waiting = False
+                runtime.goal_step(now_ns)
+        return record
+
+    def _on_goal_tick(self, now_ns: int) -> None:
+        runtime = self.runtime
+        if self._goal_step_is_waiting:  # no action has come for a whole period
+            self._policy_is_answering = self._goal_step_is_waiting = False
+        if self.show_policy and runtime.loop.phase != "idle" and (sample := runtime.sample(now_ns)):
+            self.show_policy(sample)
+            self._goal_step_is_waiting = self._policy_is_answering
+        if not self._goal_step_is_waiting:
+            runtime.goal_step(now_ns)

@@ -1,0 +1,47 @@
+"""What a client or a policy has to know of a controller's robot."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+
+from superdex_ros.files import parse_json_object
+from superdex_ros.loop.control_loop import ControlLoop
+from superdex_ros.model.groups import Group
+from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.settings.parse import parse
+
+
+@dataclass(frozen=True)
+class RobotInfo:
+    """The model that the loop really uses. A joint's `default_position` in it is the config's `home`."""
+
+    description: BotPrefab
+    prefix: str
+    groups: tuple[Group, ...]
+    modes: tuple[str, ...]
+    controllers: tuple[str, ...]  # their labels
+    stall_time: float  # s
+    is_lockstep: bool
+
+    @classmethod
+    def of(cls, loop: ControlLoop, *, is_lockstep: bool) -> "RobotInfo":
+        return cls(
+            loop.robot.prefab,
+            loop.settings.prefix,
+            tuple(loop.groups.values()),
+            tuple(loop.modes),
+            tuple(loop.assembly.slots),
+            loop.settings.limits.stall_time,
+            is_lockstep,
+        )
+
+    @property
+    def arms(self) -> list[str]:
+        return [group.name for group in self.groups if group.tool_link]
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self) | {"description": self.description.as_data()})
+
+    @classmethod
+    def from_json(cls, text: str) -> "RobotInfo":
+        return parse(cls, parse_json_object(text, "the controller's robot_info"), "robot_info")

@@ -1,0 +1,1 @@
+"""Faults, guards, the limits on commands, and the stop plan."""

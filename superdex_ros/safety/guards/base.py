@@ -1,0 +1,84 @@
+"""What a guard is told, and what it may do."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from superdex_ros.arrays import Array, Indices
+from superdex_ros.model.groups import Groups
+from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import State, StateSources
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.base import Motion
+from superdex_ros.motion.coordinator import MotionCoordinator
+from superdex_ros.motion.parts import ActionLayout
+from superdex_ros.motion.reference import AllowedStep, GroupReference
+from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
+
+MOVING = (0.05, 0.01)  # rad/s, m/s: a joint this fast is not at rest, whatever the noise
+
+
+@dataclass(frozen=True)
+class GuardSetup:
+    """What the guards of one mode are built from."""
+
+    robot: RobotModel  # with this mode's limits
+    groups: Groups
+    sources: StateSources
+    limits: LimitSettings
+    reference: ReferenceSettings
+    actions: ActionLayout
+    position_followers: Indices  # the DOFs that a servo or a controller holds to the joint reference
+    pose_followers: frozenset[str]  # the arms that a controller holds to the tool's reference
+
+
+class Measurement(NamedTuple):
+    """The robot at one control step."""
+
+    now_ns: int
+    state: State  # as it was reported
+    motion: Array  # 2 x n: unwrapped positions, and reported or estimated velocities
+    tool_poses: Mapping[str, TransformRT]  # in the root frame, for the arms that some guard `watches`
+
+
+class Effect(NamedTuple):
+    """What the controllers made of one control step. Arrays have a value for every DOF."""
+
+    target: Array  # the position that each joint is asked for
+    effort: Array
+    holding_effort: Callable[[], Array]  # computes the part of `effort` that only carries the arm's weight
+
+
+class Guard:
+    """One rule. A guard overrides only the methods that its rule needs."""
+
+    watches: frozenset[str] = frozenset()  # the arms whose measured tool pose it reads
+
+    def __init__(self, setup: GuardSetup) -> None:
+        self.robot = setup.robot
+
+    def check_start(self, measurement: Measurement) -> None:
+        """Raise a `Fault` if the loop must not start from here. This must change nothing."""
+
+    def start(self, measurement: Measurement) -> None:
+        """Forget the past, since the loop starts or changes to this guard's mode."""
+
+    def note_stall(self) -> None:
+        """The loop goes on after a stall, in which no step was checked."""
+
+    def check_goal(self, motion: Motion) -> None:
+        """Raise `BadTarget` to refuse the goal of a motion that has not begun."""
+
+    def keep_clear(self, reference: GroupReference, pose: TransformRT) -> TransformRT:
+        """The nearest pose to a goal's at which `slow` will let the tool come to rest."""
+        return pose
+
+    def slow(self, reference: GroupReference, step: Array) -> AllowedStep:
+        """The step that the setpoint may take in place of this one: the same, its braking step, or one between."""
+        return AllowedStep(step)
+
+    def check_state(self, measurement: Measurement) -> None:
+        """Raise a `Fault` if the loop must not act on this measurement. It is called before the controllers."""
+
+    def check_effect(self, measurement: Measurement, motions: MotionCoordinator, effect: Effect) -> None:
+        """Raise a `Fault` if the command must not be sent. It is called after the controllers, except in a dry run."""
