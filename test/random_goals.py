@@ -28,6 +28,7 @@ class Findings:
 
     top_speed: float = 0.0
     least_clearance: float = np.inf
+    top_line_speed: float = 0.0
     off_line: float = 0.0
     lines: int = 0
     statuses: list = field(default_factory=list)
@@ -99,6 +100,7 @@ class RandomGoals:
             found.top_speed = max(found.top_speed, self.speed)
             found.least_clearance = min(found.least_clearance, *(point - self.low), *(self.high - point))
             if sent.line_start is not None:
+                found.top_line_speed = max(found.top_line_speed, self.speed)
                 way = sent.pose.translation - sent.line_start
                 share = np.clip((point - sent.line_start) @ way / (way @ way), 0, 1)
                 found.off_line = max(found.off_line, np.linalg.norm(point - sent.line_start - share * way))

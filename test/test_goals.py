@@ -27,6 +27,7 @@ def test_random_goals_keep_every_limit_and_end_with_a_true_status(profile, seed)
         assert found.lines
         if not arm.loop.mode.pose_followers:
             assert found.off_line <= 0.003
+            assert found.top_line_speed <= 1.05 * arm.loop.settings.reference.linear_velocity
 
 
 def test_all_joints_arrive_together():

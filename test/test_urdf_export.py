@@ -11,6 +11,7 @@ from superdex_ros.model.load import load_bot_prefab_from_urdf_text
 from superdex_ros.model.transform import TransformRT, from_pose
 
 MJCF = """<mujoco model="a &lt;b&gt;"><asset><mesh name="wedge" file="wedge.obj" scale="2 2 2"/></asset>
+<default><geom contype="0" conaffinity="0"/></default>
 <worldbody><body name="base" pos="0.1 0 0.5" euler="0 90 30"><geom type="box" size=".1 .2 .3"/>
   <body name="upper" pos="0 0 .2" euler="10 -90 0"><joint name="lift" pos="0.05 0 0" axis="0 1 0" ref="20"/>
     <geom type="capsule" fromto="0 0 0 0 0 .3" size=".02"/><geom size=".1" group="3"/>

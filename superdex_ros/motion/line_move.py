@@ -1,10 +1,12 @@
 """A pose goal, and the move to it: the tool keeps to a straight line, as fast as the joints can follow.
 
-In each period, inverse kinematics steers the setpoint toward a point a little way along the line. The step is
-taken only if the joints could still stop on the line afterwards, nearer to the goal. Otherwise they brake.
+Every few periods, inverse kinematics plans the next steps toward a point a little way along the line. They are
+taken only if the joints could still stop on the line afterwards, nearer to the goal. Otherwise they slow
+down along the line or, failing that, brake.
 So the tool slows wherever the joints cannot keep up, and stops on the line where they cannot follow it at all.
 """
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,9 +27,12 @@ from superdex_ros.motion.status import Obstruction
 from superdex_ros.settings.schema import Vector
 
 _OFF_LINE, _OFF_ARC = 0.0005, 0.01  # m, rad: how far from its path the tool may come to rest
-_LOOK_AHEAD = 0.005  # m along the line, beyond where the tool could stop
+_STEERABLE = 0.05  # m off the line at the end of braking, for each m of it
+_LEAD = 0.005  # m along the line, beyond where the tool could stop
+_PLAN_S = 0.01  # for which steps are planned at once. A plan costs more than all the rest of a control step
 _BRAKING_SHARE = 0.7  # of the joints' acceleration and room. The rest is for keeping to the line
-_BRAKING_SHARE_ON_EFFORT = 0.35  # of their acceleration, which bends a spring law away from the line
+# On effort, acceleration bends a spring law away from the line, and its sudden end makes the tool overshoot its speed.
+_GENTLE_SHARE, _EASING_S = 0.35, 0.2  # of the joints' acceleration; the time constant of the approach to top speed
 _LEAST_GAIN = 0.005  # m toward the goal for each rad of the joints. With less, the arm is at a singularity
 _ARRIVED = 1e-7  # rad or m
 _PROGRESS_WINDOW_S = 0.5
@@ -67,13 +72,14 @@ class LineMove(Motion):
         """
         super().__init__(reference, Goal(reference.setpoint.stop_position(), pose))
         self.is_position_only, self._is_hurried = is_position_only, is_hurried
-        self._pose = pose
+        self._pose = self._planned_from = pose
         is_on_effort = reference.robot.mask(reference.robot.on_effort)[reference.dofs].any()
-        self._acceleration_share = _BRAKING_SHARE_ON_EFFORT if is_on_effort and not is_hurried else _BRAKING_SHARE
+        self._is_gentle = is_on_effort and not is_hurried
         self._weights = row_weights(reference.group)
         self._line = StraightLine(pose, pose, 0.0)
         self._progress = _Progress(reference, 0.0)
-        self._gain = 0.0  # m of the tool for each rad of the joints, in the last period
+        self._steps: list[Array] = []  # that have been planned, and not yet taken
+        self._gain = 0.0  # m of the tool for each rad of the joints, at the last plan
 
     @property
     def holds_orientation(self) -> bool:
@@ -92,18 +98,11 @@ class LineMove(Motion):
 
     def advance(self, measured: Array) -> None:
         reference, setpoint = self.reference, self.reference.setpoint
-        stop = setpoint.stop_position()
-        stop_pose = reference.kinematics.pose_at(stop)
-        way, twist, gain = self._way_to_go(stop_pose)
-        is_nearing_singularity = gain < self._gain
-        self._gain = gain
-        top, change = self._share_limits(way, twist)
-        step = setpoint.nearest_step(min(top, braking_share(change), setpoint.present_share(way) + change) * way)
-        self._progress.note(lambda: self._line.distance(stop_pose, self._line.end))
-        can_go_on = largest(abs(way)) > _ARRIVED and not self._progress.has_stalled
+        self._progress.note(self._distance_left)
         was_at_rest, obstruction = setpoint.is_at_rest, None
-        if can_go_on and self._stops_well(step, stop, stop_pose, is_nearing_singularity=is_nearing_singularity):
-            obstruction = reference.take(step)
+        self._steps = self._steps or self._plan_steps()
+        if self._steps:
+            obstruction = reference.steer(self._steps.pop(0))
         else:
             reference.brake()
         if was_at_rest and setpoint.is_at_rest:
@@ -120,7 +119,45 @@ class LineMove(Motion):
         weight = turn_weight(reference.group) if self.holds_orientation else 0.0
         self._line = StraightLine(start, reference.keep_clear(self._pose), weight)
         self._progress = _Progress(reference, self._line.length)
-        self._gain = 0.0
+        self._steps, self._gain = [], 0.0
+
+    def _distance_left(self) -> float:
+        reference = self.reference
+        return self._line.distance(reference.kinematics.pose_at(reference.setpoint.stop_position()), self._line.end)
+
+    def _plan_steps(self) -> list[Array]:
+        """The setpoint's steps for the next few periods, or none if the joints must brake."""
+        reference, setpoint = self.reference, self.reference.setpoint
+        stop = setpoint.stop_position()
+        stop_pose = reference.kinematics.pose_at(stop)
+        way, twist, gain = self._way_to_go(stop_pose)
+        is_nearing_singularity = gain < self._gain
+        self._gain = gain
+        if largest(abs(way)) <= _ARRIVED or self._progress.has_stalled:
+            return []
+        top, change = self._share_limits(way, twist)
+        slowing = -_BRAKING_SHARE * setpoint.share_change(way)
+        speeding = change
+        if self._is_gentle:
+            speeding = min(change, max(top - setpoint.present_share(way), 0.0) * reference.robot.dt / _EASING_S)
+        for most_change in (speeding, slowing):
+            steps, later_stop = self._try_steps(way, top, change, most_change)
+            if self._stops_well(later_stop, stop, stop_pose, is_nearing_singularity=is_nearing_singularity):
+                return steps
+        return []
+
+    def _try_steps(self, way: Array, top: float, change: float, most_change: float) -> tuple[list[Array], Array]:
+        """Steps along `way`, and where braking would end after them. The rest is in shares of it, in one period.
+
+        `top` is the top speed, `change` the deceleration into the goal, and `most_change` the acceleration now.
+        """
+        trial, left, steps = copy.copy(self.reference.setpoint), 1.0, list[Array]()
+        while len(steps) < _PLAN_S / self.reference.robot.dt and left > _ARRIVED:
+            share = min(top, left * braking_share(change / left), max(trial.present_share(way) + most_change, 0.0))
+            trial.take(trial.nearest_step(share * way))
+            steps.append(trial.step)
+            left -= share
+        return steps, trial.stop_position()
 
     def _way_to_go(self, stop_pose: TransformRT) -> tuple[Array, Array, float]:
         """The joints' displacement to the goal, if they went on as they should start.
@@ -128,9 +165,9 @@ class LineMove(Motion):
         Also returns the tool's displacement by it, and the weighted m that the tool moves for each rad.
         """
         setpoint, kinematics, line = self.reference.setpoint, self.reference.kinematics, self._line
-        pose = kinematics.pose_at(setpoint.position)
+        pose = self._planned_from = kinematics.pose_at(setpoint.position)
         jacobian = kinematics.jacobian()
-        ahead = line.pose_at(line.progress(stop_pose) + line.distance(pose, stop_pose) + _LOOK_AHEAD)
+        ahead = line.pose_at(line.progress(stop_pose) + line.distance(pose, stop_pose) + _LEAD)
         error = pose.error_to(ahead) * self._weights
         if not self.holds_orientation:
             error[3:] = 0.0
@@ -148,7 +185,8 @@ class LineMove(Motion):
     def _share_limits(self, way: Array, twist: Array) -> tuple[float, float]:
         """The largest share of the way to cover in one period, and by how much that share may change in each."""
         setpoint, limits, dt = self.reference.setpoint, self.reference.limits.tool, self.reference.robot.dt
-        top, change = setpoint.top_share(way, _BRAKING_SHARE), self._acceleration_share * setpoint.share_change(way)
+        top = setpoint.top_share(way, _BRAKING_SHARE)
+        change = (_GENTLE_SHARE if self._is_gentle else _BRAKING_SHARE) * setpoint.share_change(way)
         if self._is_hurried:
             return top, change
         values = twist.tolist()
@@ -160,17 +198,24 @@ class LineMove(Motion):
                 top, change = min(top, velocity * dt / size), min(change, acceleration * dt * dt / size)
         return top, change
 
-    def _stops_well(self, step: Array, stop: Array, stop_pose: TransformRT, *, is_nearing_singularity: bool) -> bool:
-        """Whether, after this step, braking would end on the line, and nearer to the goal than it would now."""
+    def _stops_well(
+        self, later_stop: Array, stop: Array, stop_pose: TransformRT, *, is_nearing_singularity: bool
+    ) -> bool:
+        """Whether the joints' later stop is on the line, and nearer to the goal than their stop would be now."""
         reference, line = self.reference, self._line
-        later_stop = reference.setpoint.stop_position(step)
         later_pose = reference.kinematics.pose_at(later_stop)
-        distance, angle = later_pose.distance_to(line.pose_at(line.progress(later_pose)))
-        if distance > _OFF_LINE or (angle > _OFF_ARC and reference.group.can_hold_orientation):
+        # Braking goes straight in joint space, off the line. A fast tool has time to steer some of that out.
+        allowed = max(_OFF_LINE, _STEERABLE * math.dist(self._planned_from.p, stop_pose.p))
+        if (stray := self._stray(later_pose)) > allowed and stray > self._stray(stop_pose):
             return False
         gained = line.distance(stop_pose, line.end) - line.distance(later_pose, line.end)
         least_gain = _LEAST_GAIN if is_nearing_singularity and reference.group.can_hold_orientation else 0.0
         return gained > least_gain * math.hypot(*(later_stop - stop).tolist())
+
+    def _stray(self, pose: TransformRT) -> float:
+        """How far a pose is from the line in m, with `_OFF_ARC` counted as `_OFF_LINE`."""
+        distance, angle = pose.distance_to(self._line.pose_at(self._line.progress(pose)))
+        return max(distance, angle * _OFF_LINE / _OFF_ARC if self.reference.group.can_hold_orientation else 0.0)
 
     def _what_is_in_the_way(self) -> Obstruction | None:
         reference, setpoint, line = self.reference, self.reference.setpoint, self._line

@@ -15,6 +15,7 @@ _FAR = 1e9  # stands in for an unlimited joint's limit
 _TINY = 1e-100
 # Of the arm's speed envelope. The rest is for the arm, which runs ahead of a reference that is braking.
 _ENVELOPE_SHARE = 0.6
+_ROOM_PERIODS = 5  # for which the room is kept, while no joint could use it up in that time
 _CLEAR_SPEED = 1.5  # times the top speed: a joint that could go this fast is clear of its limits
 
 
@@ -39,6 +40,8 @@ class Setpoint:
         self._dofs, self._dt = dofs, robot.dt
         self._envelope = robot.speed_envelope.of(dofs.tolist()) if robot.speed_envelope else None
         self.max_change: Array = np.zeros(len(dofs))
+        self._room: tuple[Array, Array] | None = None  # the longest steps down and up
+        self._room_periods_left = 1
         self.set_limits(limits)
 
     @property
@@ -72,7 +75,9 @@ class Setpoint:
         """Move by a step that is within the limits."""
         self.step = step
         self.position = self.position + step
-        self._find_room()
+        self._room_periods_left -= 1
+        if not self._room_periods_left:
+            self._find_room()
 
     def within_limits(self, position: Array) -> Array:
         """The nearest position in range. A joint that is just past a limit may stay there, and go no further."""
@@ -130,7 +135,7 @@ class Setpoint:
 
     def _find_room(self) -> None:
         """Find the longest steps down and up from which each joint can stop in range, within the speed envelope."""
-        self._room: tuple[Array, Array] | None = None
+        self._room, self._room_periods_left = None, _ROOM_PERIODS
         if within(self._clear_lower, self.position, self._clear_upper):
             return
         down, up = self._braking_steps(np.maximum([self.position - self.lower, self.upper - self.position], 0.0))
@@ -139,6 +144,10 @@ class Setpoint:
             down = np.minimum(down, -low * (_ENVELOPE_SHARE * self._dt))
             up = np.minimum(up, high * (_ENVELOPE_SHARE * self._dt))
         self._room = (down, up)
+        # Within those periods a joint can speed up, and its room can shrink, each by at most its acceleration.
+        slack = 2 * _ROOM_PERIODS * self.max_change
+        if not within(slack - down, self.step, up - slack):
+            self._room_periods_left = 1
 
     def _braking_steps(self, distance: Array) -> Array:
         """`braking_share` times the distance, for each joint."""

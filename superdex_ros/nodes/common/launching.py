@@ -13,7 +13,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.settings.load import PROFILES, load_settings
+from superdex_ros.settings.load import PROFILES
 
 _PACKAGE = "superdex_ros"
 _MODULES = {"superdex-ros": _PACKAGE}
@@ -102,7 +102,7 @@ def state_publisher(arguments: dict[str, Any]) -> Any:
         raise InputError(result.stderr.strip())
     # Each simulator has a time of its own, so its namespace has its own clock and transforms.
     remappings = [(f"/{name}", name) for name in ("clock", "tf", "tf_static")]
-    remappings.append(("joint_states", load_settings(arguments["robot"]).state.topic))
+    remappings.append(("joint_states", "controller/state"))
     return Node(
         package="robot_state_publisher",
         executable="robot_state_publisher",

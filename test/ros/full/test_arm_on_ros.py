@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from arm_suite import CONFIG, ArmSuite, readme_script
 from managed_arm import ManagedArm
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from test_launch_files import launch, pid_of
@@ -51,23 +52,26 @@ def test_two_nodes_that_stop_with_each_other_are_at_rest_within_half_a_second(be
     launchers = [launch(bench, "sim.launch.py", robot=config, namespace=side, aggregator="false") for side in sides]
     with connect("left", timeout=60) as left, connect("right", timeout=60) as right:
         topic = "franka/joint_states" if profile == "fr3" else "joint_states"
-        states = {side: bench.listen(JointState, f"{side}/{topic}") for side in sides}
-        for arm in (left, right):
+        arms, serialised = {"left": left, "right": right}, {side: [] for side in sides}
+        for side, arm in arms.items():
+            bench.entities.subscribe(JointState, f"{side}/{topic}", serialised[side].append, 10_000, raw=True)
             arm.send_joint_goal({arm.joint_names[0]: 2.7})
         bench.idle(1.3)
-        assert min(max(map(abs, states[side][-1].velocity)) for side in sides) > 0.5
-        began = {side: stamp_ns(states[side][-1]) for side in sides}
+        assert min(max(map(abs, arm.velocity.values())) for arm in arms.values()) > 0.5
+        began = {side: arm.time for side, arm in arms.items()}  # up to 10 ms early, which counts against us
         if event == "kill":
             os.kill(pid_of(bench, launchers[0], "controller"), signal.SIGKILL)
         else:
             left.stop()
         bench.idle(1.5)
-        moved = [
-            max(stamp_ns(state) for state in states[side] if max(map(abs, state.velocity)) > 0.02) - began[side]
-            for side in sides
-        ]
-        print(f"\n{profile}, {event}: at rest after {np.round(np.divide(moved, 1e9), 3)} s")
-        assert max(moved) < 0.5e9
+        times = []
+        for side in sides:
+            states = [deserialize_message(data, JointState) for data in serialised[side]]
+            assert stamp_ns(states[-1]) / 1e9 > began[side] + 1
+            moving = [state for state in states if max(map(abs, state.velocity)) > 0.02]
+            times.append(stamp_ns(moving[-1]) / 1e9 - began[side])
+        print(f"\n{profile}, {event}: at rest after {np.round(times, 3)} s")
+        assert 0 < min(times) <= max(times) < 0.5
         assert "/left/controller" in right.fault
 
 

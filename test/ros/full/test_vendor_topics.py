@@ -68,7 +68,7 @@ def test_a_kinova_fault(bench, is_interrupted):
         flag.data = False
         if is_interrupted:
             stop.call_async(OurTrigger.Request())
-        return True, ""
+        return ""
 
     bench.entities.serve(Trigger, "fault_controller/reset_fault", reset)
     arm = ManagedArm(bench, "gen3")
