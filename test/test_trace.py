@@ -214,6 +214,13 @@ def test_a_stored_trace_still_opens_whole_and_replays():
     assert np.isfinite(result.replayed).all()
 
 
+def test_a_stored_trace_of_format_2_opens_whole():
+    trace = load_trace(DATA / "stored/trace_2.mcap")
+    assert (len(trace.steps), trace.modes, trace.is_complete) == (40, ["default", "soft"], True)
+    assert [row["status"] for row in trace.statuses] == ["replaced", "cancelled"]
+    assert np.isfinite(replay_trace(trace).replayed).all()
+
+
 def test_format_1_is_read_as_the_present_format_and_replay_says_what_it_cannot_reproduce(cli):
     trace = load_trace(DATA / "stored/trace_1.mcap")
     assert (trace.statuses, trace.signals, list(trace.header["modes"])) == ([], {}, ["default"])
