@@ -25,12 +25,14 @@ def connect(namespace: str = "", *, timeout: float = 10.0) -> "Arm":
     rclpy is left alone.
     """
     from superdex_ros.client.arm import Arm
+    from superdex_ros.client.goal_handle import check_duration
     from superdex_ros.errors import require_ros
 
+    check_duration(timeout, "the timeout")
     require_ros()
     from superdex_ros.nodes.client.link import RosLink
 
-    return Arm(RosLink(namespace, timeout))
+    return Arm(RosLink(str(namespace or ""), timeout))
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ import pytest
 from support import FR3, ROOT
 
 from superdex_ros import GoalFailed
-from superdex_ros.errors import InputError, Refused
+from superdex_ros.errors import InputError
 
 CONFIG = {
     "extends": "fr3_joint_actions",
@@ -91,6 +91,8 @@ class ArmSuite:
             (lambda: arm.set_mode("sloww"), "Did you mean 'slow'"),
             (lambda: arm.set_gains("arm", kp=-1), "at least 0"),
             (lambda: arm.set_gains("arm", kpp=1), "Did you mean"),
+            (lambda: arm.set_gains("arm", kpp={"fr3_joint1": 1}), "no param 'kpp'"),
+            (lambda: arm.advance(None), "number of seconds"),
             (lambda: arm["left"], "unknown group"),
         ):
             with pytest.raises(InputError, match=cause):
@@ -108,6 +110,12 @@ class ArmSuite:
         assert (first.status, second.status) == ("replaced", "cancelled")
         arm.run_until(lambda: is_at_rest(arm), timeout=60)
         assert arm.position["fr3_joint1"] < 2
+
+    def test_a_goal_that_is_cancelled_at_once_still_ends_the_one_before(self, arm):
+        first = start_a_long_move(arm)
+        arm.send_joint_goal(fr3_joint1=2.4).cancel()
+        arm.run_until(lambda: is_at_rest(arm), timeout=60)
+        assert (first.status, arm.position["fr3_joint1"] < 2) == ("replaced", True)
 
     def test_a_goal_at_the_end_of_a_joints_range_is_blocked_with_its_reason(self, arm):
         """The FR3's speed envelope allows no motion in the last 30 mrad."""
@@ -134,6 +142,8 @@ class ArmSuite:
         arm.set_mode("soft")
         assert arm.mode == "soft"
         arm.set_gains("arm", kd=[25, 25, 25, 25, 10, 10, 5])
+        arm.set_gains("soft.arm", kd={"fr3_joint7": 4})
+        assert list(arm._link.gain("soft.arm", "kd")) == [25, 25, 25, 25, 10, 10, 4]
         goal.wait()
-        with pytest.raises((InputError, Refused), match=r"gains\.soft\.arm\.kd"):
+        with pytest.raises(InputError, match=r"gains\.soft\.arm\.kd"):
             arm.set_gains("arm", kd=[1, 2])

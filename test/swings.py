@@ -7,7 +7,7 @@ import numpy as np
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.testing import Rig
 
-FULL_SPEED = 0.39  # m/s, where reference.tool_speed is 0.4. A tool on a spring is given 85% of that
+FULL_SPEED = 0.39  # m/s, where reference.tool_speed is 0.4. A tool on a spring is given 80% of that
 
 
 class Swing(NamedTuple):
@@ -43,7 +43,7 @@ def swings(profile, count, seed=0, reach=1.5):
     with Rig(profile) as arm:
         robot = arm.loop.robot
         kinematics = Kinematics(robot.prefab, arm.loop.groups.arms[0].tool)
-        full_speed = FULL_SPEED * (0.85 if arm.loop.mode.pose_followers else 1)
+        full_speed = FULL_SPEED * (0.8 if arm.loop.mode.pose_followers else 1)
         while len(found) < count:
             start, goal = (random_pose(robot, random, reach) for _ in range(2))
             start_at(arm, start)

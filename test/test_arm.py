@@ -8,6 +8,7 @@ from arm_suite import CONFIG, ArmSuite, readme_script
 from support import ROOT
 
 from superdex_ros import Faulted, GoalFailed, Rig
+from superdex_ros.errors import Refused
 
 
 class TestRig(ArmSuite):
@@ -41,6 +42,16 @@ def test_ctrl_c_in_a_wait_cancels_the_goal(superdex_rig):
     with pytest.raises(KeyboardInterrupt):
         goal.wait()
     assert goal.status == "cancelled"
+
+
+def test_a_closed_rig_cancels_its_goals_and_takes_no_more(superdex_rig):
+    arm = superdex_rig("fr3")
+    goal = arm.send_joint_goal(fr3_joint1=1)
+    arm.close()
+    assert goal.status == "cancelled"
+    for use in (arm.home, lambda: arm.advance(1)):
+        with pytest.raises(Refused, match="closed"):
+            use()
 
 
 def test_importing_the_package_loads_nothing_heavy():

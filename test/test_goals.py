@@ -1,6 +1,7 @@
 """Joint and pose goals in closed loop: their paths, their limits and their statuses. Run with -s for the figures."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from swings import start_at
 
 from superdex_ros import GoalFailed, Rig
 from superdex_ros.loop import JointGoal, PoseGoal
+from superdex_ros.motion.reference import AllowedStep
 from superdex_ros.settings import profile_names
 
 CASES = DATA / "cases"
@@ -28,6 +30,40 @@ def test_random_goals_keep_every_limit_and_end_with_a_true_status(profile, seed)
         if not arm.loop.mode.pose_followers:
             assert found.off_line <= 0.003
             assert found.top_line_speed <= 1.05 * arm.loop.settings.reference.linear_velocity
+
+
+def test_an_arm_that_catches_up_with_its_reference_keeps_to_the_speed_limit():
+    """Sharp turns at full speed. With no allowance for catching up, this run goes over by more than 5%."""
+    with Rig("fr3", {"limits": {"workspace": {"min": [-9, -9, -9], "max": [9, 9, 9]}}}) as arm:
+        goals = RandomGoals(arm, 11)
+        for _ in range(25):
+            goals.watch(goals.send_joint_goal(), goals.random.uniform(0.1, 1.3))
+    assert 0.3 < goals.findings.top_speed <= 1.05 * 0.4
+
+
+def test_a_tool_on_a_spring_that_catches_up_keeps_to_the_speed_limit():
+    """With the reference at its full speed, this run goes over by 20%."""
+    with Rig("fr3_osc", {"limits": {"workspace": workspace_of("fr3_osc")}}) as arm:
+        assert RandomGoals(arm, 23).run(12).top_speed <= 1.05 * 0.4
+
+
+def test_a_joint_goal_takes_over_from_a_pose_goal_with_no_jump_in_effort(superdex_rig):
+    """The posture law of `fr3_osc` pushes on the tool only under a joint goal."""
+    arm = superdex_rig("fr3_osc", limits={"effort_rate": np.inf})
+    arm.send_pose_goal([0.6, 0.2, 0.4])
+    arm.advance(0.8)
+    arm.home()
+    arm.advance(0.1)
+    assert abs(np.diff(arm.trace.steps["actuated"][399:403], axis=0)).max() < 0.5
+
+
+def test_a_move_that_only_creeps_is_given_up():
+    stepper = Stepper()
+    crawl = SimpleNamespace(slow=lambda _, step: AllowedStep(step * 1e-3), keep_clear=lambda _, pose: pose)
+    stepper.send(PoseGoal((0.5, 0.0, 0.5)))
+    stepper.loop.motions.reference.groups["arm"].guards = [crawl]
+    stepper.follow(800)
+    assert stepper.loop.motions.motions["arm"].obstruction.cause == "reach"
 
 
 def test_all_joints_arrive_together():
@@ -125,6 +161,16 @@ def test_pose_deltas_do_not_wind_up_out_of_reach(superdex_rig, profile):
     stretched = arm.tool_pose.translation[0]
     arm.play([[-1, 0, 0]] * 75 + [[0, 0, 0]] * 30)
     assert stretched - arm.tool_pose.translation[0] > 0.26
+
+
+@pytest.mark.parametrize(("interpolation", "scale"), [("limited", 0.02), ("hold", 0.004)])
+def test_pose_deltas_do_not_run_away_from_a_tool_that_cannot_follow(superdex_rig, interpolation, scale):
+    part = DELTAS["parts"]["arm"] | {"anchor": "goal", "scale": scale}
+    arm, leads = superdex_rig("fr3_osc", actions={"interpolation": interpolation, "parts": {"arm": part}}), []
+    for _ in range(round(0.8 / scale)):
+        arm.play([[1, 0, 0]])
+        leads.append(arm.loop.motions.goals.poses["arm"].distance_to(arm.tool_pose)[0])
+    assert max(leads) < 0.18
 
 
 @pytest.mark.parametrize("profile", ["fr3", "fr3_osc"])

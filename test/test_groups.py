@@ -39,6 +39,20 @@ def test_one_goal_for_both_arms_arrives_together(robot):
     assert abs(positions[:, 0] / 0.8 - positions[:, 7] / 0.1).max() < 0.02
 
 
+@pytest.mark.parametrize(("then", "status"), [("wait", "replaced"), ("cancel", "cancelled")])
+def test_a_goal_that_is_replaced_for_one_arm_stays_in_charge_of_the_other(robot, then, status):
+    both = robot.send_joint_goal(left_joint1=1.5, right_joint1=-1.5)
+    robot.advance(0.3)
+    robot["left"].home()
+    robot.advance(0.3)
+    assert both.status == "active"
+    if then == "cancel":
+        both.cancel()
+    robot.advance(2.5)
+    assert (both.status, robot.at_rest()) == (status, True)
+    assert (robot.position["right_joint1"] == pytest.approx(-1.5, abs=0.01)) == (then == "wait")
+
+
 def test_what_is_for_one_arm_must_name_it(robot):
     with pytest.raises(InputError, match=r"Use arm\['left'\]"):
         robot.send_pose_goal([0.4, 0.5, 0.5])
@@ -50,7 +64,7 @@ def test_a_fault_of_one_arm_brings_both_to_rest_within_half_a_second(robot):
     goals = [robot[side].send_joint_goal({f"{side}_joint1": 2.5}) for side in ("left", "right")]
     robot.advance(1.0)
     assert min(robot.velocity["left_joint1"], robot.velocity["right_joint1"]) > 0.9
-    robot.inject("nan_position", joints=["left_joint3"], duration=0.002)
+    robot.inject("nan_position", joints=["left_joint3"])
     robot.advance(0.5, allow_fault=True)
     assert abs(robot.plant.velocity).max() < 0.02
     for goal in goals:

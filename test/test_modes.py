@@ -83,6 +83,23 @@ def test_a_mode_has_its_own_limits_and_is_refused_while_the_arm_is_past_them(arm
     assert arm.mode == "default"
 
 
+@pytest.mark.parametrize("kind", ["joint", "pose"])
+def test_a_switch_to_a_tighter_workspace_is_refused_or_ends_inside_it(superdex_rig, kind):
+    arm = superdex_rig("fr3", modes={"box": {"limits": {"workspace": {"min": [-1, -1, 0], "max": [1, 0.25, 1]}}}})
+    refusals = []
+    for y in np.arange(0.13, 0.25, 0.012):
+        arm.reset()
+        arm.send_joint_goal(fr3_joint1=1.5, fr3_joint2=0) if kind == "joint" else arm.send_pose_goal([0.3, 0.5, 0.5])
+        arm.run_until(lambda y=y: arm.tool_pose.translation[1] > y)
+        try:
+            arm.set_mode("box")
+        except Refused as refusal:
+            refusals.append(str(refusal))
+        arm.advance(0.8)
+    assert 0 < len(refusals) < 10
+    assert "could not stop inside" in refusals[-1]
+
+
 def test_each_mode_has_its_own_gains_unless_it_shares_the_controllers():
     gains = make_loop(modes=MODES).assembly.gains()
     assert (gains["arm"]["kp"][0], gains["soft.arm"]["kp"][0], "timid.arm" in gains) == (600, 30, False)

@@ -1,6 +1,6 @@
 """The interface that a script is written against, for a simulated arm and a real one alike."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
 from superdex_ros.motion.joint_move import JointGoal
 from superdex_ros.motion.line_move import PoseGoal
+from superdex_ros.settings.per_joint import expand
 
 A = TypeVar("A", bound="Arm")
 
@@ -42,6 +43,10 @@ class Arm:
         if group not in self._views:
             self._views[group] = Arm(self._link, self._groups.named(group))
         return self._views[group]
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the groups."""
+        return iter(self._groups)
 
     # Reading
 
@@ -114,9 +119,11 @@ class Arm:
             goal = {**(positions or {}), **by_name}
         else:
             goal = dict(zip(driven, _numbers(positions, "the goal", len(driven)), strict=True)) | by_name
+        if not goal:
+            raise InputError("the goal names no joint. Give positions by name, or as a list")
         if self._group and (strays := [name for name in goal if name not in driven]):
             raise InputError(f"the group {self._group.name!r} has an {unknown('joint', strays[0], driven)}")
-        return self._send(JointGoal(tuple(goal), _numbers(list(goal.values()), "the goal", len(goal))))
+        return self._send(JointGoal(tuple(map(str, goal)), _numbers(list(goal.values()), "the goal", len(goal))))
 
     def send_pose_goal(
         self, translation: TransformRT | ArrayLike, rotation: ArrayLike | None = None, frame: str = ""
@@ -130,10 +137,11 @@ class Arm:
         if isinstance(translation, TransformRT):
             rotation = translation.q if rotation is None else rotation
             translation = translation.p
+        position = vector(_numbers(translation, "the position", 3))
         orientation = None if rotation is None else quaternion(_numbers(rotation, "the rotation", 4))
         if orientation == NO_ROTATION:  # the loop takes this form for an orientation that was left out by mistake
             orientation = (0.0, 0.0, 0.0, -1.0)
-        return self._send(PoseGoal(vector(_numbers(translation, "the position", 3)), orientation, frame, arm.name))
+        return self._send(PoseGoal(position, orientation, str(frame or ""), arm.name))
 
     def home(self) -> GoalHandle:
         """Move to the config's `home`. A gripper stays as it is, and so drops nothing, unless it is all there is."""
@@ -182,10 +190,7 @@ class Arm:
         label = f"{self.mode}.{controller}" if f"{self.mode}.{controller}" in labels else controller
         if label not in labels:
             raise InputError(unknown("controller", controller, labels))
-        values = {name: _numbers(value, name) for name, value in gains.items()}
-        self._link.set_gains(
-            {label: {name: list(one) if np.ndim(gains[name]) else one[0] for name, one in values.items()}}
-        )
+        self._link.set_gains({label: {name: self._gain_value(label, name, value) for name, value in gains.items()}})
 
     def stop(self) -> None:
         """Brake at once and latch a fault. Nothing moves until `recover`."""
@@ -196,7 +201,7 @@ class Arm:
         self._link.recover()
 
     def close(self) -> None:
-        """Let go of the robot. On a running node, the goals that were sent from here are cancelled."""
+        """Let go of the whole robot, and cancel the goals that were sent from here and are still active."""
         self._link.close()
 
     def __enter__(self: A) -> A:
@@ -213,6 +218,18 @@ class Arm:
         if len(arms := self._groups.arms) > 1:
             raise InputError(f"{subject} is for one arm, and this robot has {len(arms)}. Use arm[{arms[0].name!r}]")
         return self._groups.arm(self._group.name if self._group else None, subject)
+
+    def _gain_value(self, label: str, name: str, value: Any) -> float | list[float]:
+        """A gain as one number or a list. A mapping from joint names leaves the other joints as they are."""
+        if not isinstance(value, Mapping):
+            numbers = _numbers(value, name)
+            return list(numbers) if np.ndim(value) else numbers[0]
+        joints, present = self._link.info.controllers[label], self._link.gain(label, name)
+        if present is None or np.size(present) not in (1, len(joints)):
+            raise InputError(f"the controller {label!r} has no param {name!r} with a value for each joint")
+        by_joint = dict(zip(map(str, value), _numbers(list(value.values()), name, len(value)), strict=True))
+        values: list[float] = expand(by_joint, joints, name, np.array(present)).tolist()
+        return values
 
     def _by_name(self, values: Array) -> dict[str, float]:
         listed = values.tolist()

@@ -1,5 +1,7 @@
 """What a send returns."""
 
+from numbers import Real
+
 from superdex_ros.client.errors import GoalFailed, TimedOut
 from superdex_ros.client.link import Link, Ticket
 from superdex_ros.errors import InputError
@@ -9,9 +11,9 @@ DEFAULT_TIMEOUT_S = 120.0
 
 
 def check_duration(seconds: float, what: str) -> None:
-    """Refuse a time that is negative, infinite or NaN."""
-    if not 0 <= seconds < float("inf"):
-        raise InputError(f"{what} must be a finite number of seconds, and not negative. It is {seconds}")
+    """Refuse a time that is not a number, negative or infinite."""
+    if not (isinstance(seconds, Real) and 0 <= seconds < float("inf")):
+        raise InputError(f"{what} must be a finite number of seconds, and not negative. It is {seconds!r}")
 
 
 class GoalHandle:

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from superdex_ros.errors import Refused
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.motion.base import Input
 from superdex_ros.motion.status import GoalStatus
@@ -25,6 +27,7 @@ class Link(ABC):
     def __init__(self, info: RobotInfo) -> None:
         self.info = info
         self.late_refusal = ""  # of an input that only its goal step could judge, until the caller has been told
+        self._ending = ""  # why this link can no longer be used
         self._tickets: dict[int, Ticket] = {}  # of the goals that are active
 
     @property
@@ -52,6 +55,10 @@ class Link(ABC):
         """Cancel an active goal. When this returns, its ticket says how it has ended."""
 
     @abstractmethod
+    def gain(self, controller: str, name: str) -> Any:
+        """The present value of a controller's param, or None if it has no such param."""
+
+    @abstractmethod
     def set_mode(self, name: str) -> None: ...
 
     @abstractmethod
@@ -63,8 +70,15 @@ class Link(ABC):
     @abstractmethod
     def recover(self) -> None: ...
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Refuse whatever is asked from now on."""
+        self._ending = "this arm has been closed"
+        for goal_id in list(self._tickets):
+            self._note_status(GoalStatus(goal_id, "cancelled", self._ending))
+
+    def _require_open(self) -> None:
+        if self._ending:
+            raise Refused(self._ending)
 
     def _follow(self, goal_id: int) -> Ticket:
         ticket = self._tickets[goal_id] = Ticket(GoalStatus(goal_id, "active"))

@@ -18,6 +18,7 @@ from superdex_ros.safety.fault import Fault, FaultKind
 WATCH_PERIOD_S = 0.1
 ANSWER_S = 10.0
 _SILENT_AFTER_S = 3.0
+_REPEAT_S = 0.1
 _LONGEST_WAIT_S = 0.05  # so that a condition which depends on something else is still looked at
 
 
@@ -27,7 +28,7 @@ class RemoteLink(Link):
     def __init__(self, name: str, info: RobotInfo) -> None:
         """`name` is the controller node's."""
         super().__init__(info)
-        self.name = name
+        self.name, self._loop_id = name, info.loop_id
         self._news = threading.Condition()  # it also guards all that the two threads share
         self._status: ControllerStatus | None = None
         self._sample: JointSample | None = None
@@ -35,7 +36,6 @@ class RemoteLink(Link):
         self._simulated_s = 0.0  # with the episodes end to end
         self._quiet_watches = 0
         self._answers: dict[str, Ticket | GoalStatus | None] = {}  # by tag: accepted, refused, or not answered yet
-        self._ending = ""  # why this link can no longer be used
 
     @abstractmethod
     def _publish_input(self, sent: Input, time_ns: int) -> None:
@@ -108,16 +108,25 @@ class RemoteLink(Link):
         return answer
 
     def cancel(self, ticket: Ticket) -> None:
-        self._publish_cancel(ticket.latest.id)
-        if not self._wait(lambda: ticket.latest.status != "active", ANSWER_S):
-            raise Refused(f"{self.name} did not answer the cancellation")
+        self._cancel_all([ticket])
 
     def close(self) -> None:
         with self._news:
-            self._ending = "this arm has been closed"
-            for goal_id in self._tickets:
-                self._publish_cancel(goal_id)
-        self._wait(lambda: not self._tickets, 1.0)
+            tickets = list(self._tickets.values())
+        try:
+            self._cancel_all(tickets)
+        finally:
+            super().close()
+
+    def _cancel_all(self, tickets: list[Ticket]) -> None:
+        """Ask again until they have ended: a message is lost if Ctrl-C takes its connection down."""
+        deadline = time.monotonic() + ANSWER_S
+        while tickets := [ticket for ticket in tickets if ticket.latest.status == "active"]:
+            if time.monotonic() > deadline:
+                raise Refused(f"{self.name} did not answer the cancellation")
+            for ticket in tickets:
+                self._publish_cancel(ticket.latest.id)
+            self._wait(lambda: all(ticket.latest.status != "active" for ticket in tickets), _REPEAT_S)
 
     def _now_s(self) -> float:
         return self._simulated_s if self.info.is_lockstep else time.monotonic()
@@ -126,13 +135,13 @@ class RemoteLink(Link):
         with self._news:
             return bool(self._news.wait_for(condition, timeout_s))
 
-    def _require_open(self) -> None:
-        if self._ending:
-            raise Refused(self._ending)
-
     def _activation_hint(self) -> str:
-        is_inactive = self.status.phase == "idle" and not self.status.fault
-        return f". Activate it with: ros2 lifecycle set {self.name} activate" if is_inactive else ""
+        status = self.status
+        if status.phase != "idle" or status.fault:
+            return ""
+        if status.will_start:
+            return ". The node is still waiting to start, and its log says for what"
+        return f". Activate it with: ros2 lifecycle set {self.name} activate"
 
     @property
     def _is_silent(self) -> bool:
@@ -157,21 +166,28 @@ class RemoteLink(Link):
             self._news.notify_all()
 
     def on_info(self, info: RobotInfo) -> None:
-        """The node has been configured, and numbers its goals anew."""
+        """Take a message of `robot_info`. A node that has been configured again numbers its goals anew."""
         with self._news:
+            if info.loop_id == self._loop_id:
+                return
+            self._loop_id = info.loop_id
             self._end_all_goals(f"{self.name} was started or configured again")
             if info != self.info:
                 self._ending = f"{self.name} was configured again, with other settings. Connect again"
 
-    def on_watch(self) -> None:
-        """Call this every `WATCH_PERIOD_S`. Silence is counted in calls, so a busy caller is not taken for it."""
+    def on_watch(self) -> list[int]:
+        """Call this every `WATCH_PERIOD_S`. Returns the goals that have been given up, because the node is silent.
+
+        Silence is counted in calls, so that a caller that keeps this thread from running is not taken for it.
+        """
         with self._news:
             self._quiet_watches += 1
-            if self._is_silent:
-                self._simulated_s += WATCH_PERIOD_S  # or a wait in lockstep would never end
-                for goal_id in self._tickets:  # in case it comes back
-                    self._publish_cancel(goal_id)
-                self._end_all_goals(str(self.fault))
+            if not self._is_silent:
+                return []
+            self._simulated_s += WATCH_PERIOD_S  # or a wait in lockstep would never end
+            given_up = list(self._tickets)
+            self._end_all_goals(str(self.fault))
+            return given_up
 
     def _end_all_goals(self, reason: str) -> None:
         for goal_id in list(self._tickets):

@@ -1,6 +1,7 @@
 """The link to a loop and a simulated robot in this process."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from superdex_ros.client.link import Link, Ticket
 from superdex_ros.loop.assembly import Changes
@@ -32,15 +33,20 @@ class SessionLink(Link):
         return JointSample(sim.now_ns, sim.plant.position, sim.plant.velocity, sim.plant.effort)
 
     def ticks(self, seconds: float) -> Iterator[None]:
+        self._require_open()
         for _ in range(self._session.sim.cadence.ticks_in(seconds)):
             self._session.step()
             yield
 
     def send(self, sent: Input) -> Ticket:
+        self._require_open()
         return self._follow(self._session.send(sent))
 
     def cancel(self, ticket: Ticket) -> None:
         self._session.cancel(ticket.latest.id)
+
+    def gain(self, controller: str, name: str) -> Any:
+        return self._session.loop.assembly.gains()[controller].get(name)
 
     def set_mode(self, name: str) -> None:
         self._session.set_mode(name)
@@ -55,4 +61,5 @@ class SessionLink(Link):
         self._session.reset_fault()
 
     def close(self) -> None:
+        super().close()
         self._session.close()

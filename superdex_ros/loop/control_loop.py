@@ -84,6 +84,7 @@ class ControlLoop:
         self.last_refusal = ""
         self._pass_index = self._goal_id = 0
         self._pending: dict[int, Input] = {}  # by id
+        self._withdrawn: set[int] = set()  # those of them that were cancelled, and will only stop their groups
         self._start_ns = NEVER  # the earliest time for a start
         self._position = robot.home  # unwrapped
         self._no_effort = np.zeros(robot.size)
@@ -166,9 +167,10 @@ class ControlLoop:
     def cancel(self, now_ns: int, goal_id: int | None = None) -> None:
         """Give up this goal, or with no id every goal. Its groups come to rest within their limits."""
         self.journal.add_event(now_ns, "cancel", id=goal_id)
-        for queued in [queued for queued in self._pending if goal_id in (None, queued)]:
-            del self._pending[queued]
-            self.journal.add_status(now_ns, GoalStatus(queued, "cancelled", "it was cancelled"))
+        for queued in self._pending:
+            if goal_id in (None, queued) and queued not in self._withdrawn:
+                self._withdrawn.add(queued)
+                self.journal.add_status(now_ns, GoalStatus(queued, "cancelled", "it was cancelled"))
         if self.phase == "running":
             before = self.motions.goals
             for group in self.motions.groups_serving(goal_id):
@@ -251,21 +253,31 @@ class ControlLoop:
         position = unwrapped(record.state.motion[0], self._position, self.robot.continuous)
         if not self._pending or not finite(position):  # the control step will name what is not finite
             return
-        pending, self._pending = self._pending, {}
         before = self.motions.goals
-        for goal_id, sent in pending.items():
-            try:
-                sent.check(self.mode.abilities)  # the mode may have changed since it came
-                motions = self._plan(sent, position)
-            except InputError as error:
+        for goal_id, sent in self._pending.items():
+            self._apply(record, goal_id, sent, position)
+        self._pending, self._withdrawn = {}, set()
+        self._fade_if_the_law_changed(before)
+
+    def _apply(self, record: GoalRecord, goal_id: int, sent: Input, position: Array) -> None:
+        try:
+            sent.check(self.mode.abilities)  # the mode may have changed since it came
+            motions = self._plan(sent, position)
+        except InputError as error:
+            if goal_id not in self._withdrawn:
                 self._count_refusal(str(error))
                 self.motions.ended.append(GoalStatus(goal_id, "refused", self.last_refusal))
-                continue
-            self.motions.begin(record.now_ns, goal_id, motions, position)
-            record.was_set, self._goal_id = True, goal_id
-            if isinstance(sent, Action):
-                record.action = sent.values
-        self._fade_if_the_law_changed(before)
+            return
+        if goal_id in self._withdrawn:  # it was sent in place of the goals before it, which must not go on either
+            for motion in motions:
+                self.motions.halt(
+                    motion.reference.group.name, "a newer goal took its place", position, status="replaced"
+                )
+            return
+        self.motions.begin(record.now_ns, goal_id, motions, position)
+        record.was_set, self._goal_id = True, goal_id
+        if isinstance(sent, Action):
+            record.action = sent.values
 
     def _plan(self, sent: Input, position: Array) -> list[Motion]:
         """The motions that this input would start. Raises `InputError` if it, or a guard, refuses."""
@@ -422,8 +434,10 @@ class ControlLoop:
 
     def _end_all_goals(self, now_ns: int, status: Status, reason: str) -> None:
         self.motions.end_all(status, reason)
-        self.motions.ended += [GoalStatus(goal_id, status, reason) for goal_id in self._pending]
-        self._pending = {}
+        self.motions.ended += [
+            GoalStatus(goal_id, status, reason) for goal_id in self._pending if goal_id not in self._withdrawn
+        ]
+        self._pending, self._withdrawn = {}, set()
         self._report_ended_goals(now_ns)
 
     def _report_ended_goals(self, now_ns: int) -> None:
@@ -459,7 +473,7 @@ class ControlLoop:
         """Change the mode while the loop runs."""
         assert self.measurement
         command = self.stopping.last_command or self._command_at_rest(self._position)
-        check_switch(mode, self.measurement, command)
+        check_switch(mode, self.measurement, self.motions, command)
         if mode.controllers is not self.mode.controllers:
             try:
                 self.assembly.reset_controllers(mode.name)

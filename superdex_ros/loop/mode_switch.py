@@ -13,12 +13,14 @@ from superdex_ros.safety.guards.tracking import STRAINED_SHARE
 _SPEED_SHARE = 0.9  # of the new velocity limits
 
 
-def check_switch(mode: Mode, measurement: Measurement, command: Command) -> None:
+def check_switch(mode: Mode, measurement: Measurement, motions: MotionCoordinator, command: Command) -> None:
     """Raise `Refused` if the arm is already past one of this mode's limits. `command` is the last one sent."""
     robot, refusal = mode.robot, f"cannot switch to the mode {mode.name!r} now"
     try:
         for guard in mode.guards:
             guard.check_start(measurement)
+            for reference in motions.reference.groups.values():
+                guard.check_takeover(reference)
     except Fault as fault:
         raise Refused(f"{refusal}: {fault.reason}") from None
     is_too_fast = abs(measurement.motion[1]) > _SPEED_SHARE * robot.velocity_limit

@@ -79,7 +79,7 @@ class MotionCoordinator:
         """Put these motions in place of their groups' present ones."""
         earlier = [self._tasks[motion.reference.group.name] for motion in motions]
         for task in earlier:
-            self._end(task.goal_id, "replaced", "a newer goal took its place")
+            self._end(task, "replaced", "a newer goal took its place")
         # A goal that is only sent again keeps its line, and the time for which the arm has been there.
         is_repeat = all(
             motion.repeats(task.motion) and not task.motion.obstruction
@@ -135,11 +135,13 @@ class MotionCoordinator:
         task.settling = None
         self.reference.gather()
 
-    def halt(self, group: str, reason: str, measured: Array, *, at: Array | None = None) -> None:
-        """Cancel a group's goal, and bring it to rest. With `at`, its reference is put there at once."""
+    def halt(
+        self, group: str, reason: str, measured: Array, *, at: Array | None = None, status: Status = "cancelled"
+    ) -> None:
+        """End a group's goal, and bring it to rest. With `at`, its reference is put there at once."""
         task = self._tasks[group]
         reference = task.motion.reference
-        self._end(task.goal_id, "cancelled", reason)
+        self._end(task, status, reason)
         if at is not None:
             reference.set_directly(at[reference.dofs])
         self._replace(task, stopping_move(reference, measured[reference.dofs]), measured)
@@ -151,9 +153,10 @@ class MotionCoordinator:
     def end_all(self, status: Status, reason: str) -> None:
         """End every goal, since the loop has stopped."""
         for task in self._tasks.values():
-            self._end(task.goal_id, status, reason)
+            self._end(task, status, reason)
 
     def _replace(self, task: _Task, motion: Motion, measured: Array) -> None:
+        task.motion.is_finished = True  # so that other groups no longer keep to its pace
         motion.begin(measured[motion.reference.dofs])
         task.motion, task.expires_ns, task.settling = motion, None, None
         self._goals = None
@@ -163,7 +166,7 @@ class MotionCoordinator:
         """A velocity or a stiffness would go on acting on the arm after its policy has died."""
         motion = task.motion
         if motion.load and motion.load.keeps_moving:
-            self._end(task.goal_id, "cancelled", f"no action came for {motion.load.timeout_ns / 1e6:.0f} ms")
+            self._end(task, "cancelled", f"no action came for {motion.load.timeout_ns / 1e6:.0f} ms")
             self._replace(task, motion.successor(), measured)
         motion.load = task.expires_ns = self._goals = None
 
@@ -171,19 +174,20 @@ class MotionCoordinator:
         task.settling = task.settling or Settling(task.motion, now_ns, measured)
         if (verdict := task.settling.verdict(goal_id, now_ns, measured)) is None:
             return
-        task.goal_id = None
         if verdict.status != "reached":
             self._failures.setdefault(goal_id, verdict)
-        if not self.groups_serving(goal_id):
-            self.ended.append(self._failures.pop(goal_id, verdict))
+        self._release(task, goal_id)
 
-    def _end(self, goal_id: int | None, status: Status, reason: str) -> None:
-        if goal_id is None:
-            return
-        for name in self.groups_serving(goal_id):
-            self._tasks[name].goal_id = None
-        self._failures.pop(goal_id, None)
-        self.ended.append(GoalStatus(goal_id, status, reason))
+    def _end(self, task: _Task, status: Status, reason: str) -> None:
+        if task.goal_id is not None:
+            self._failures[task.goal_id] = GoalStatus(task.goal_id, status, reason)
+            self._release(task, task.goal_id)
+
+    def _release(self, task: _Task, goal_id: int) -> None:
+        """A goal for several groups stays active, and can be cancelled, until the last of them is done with it."""
+        task.goal_id = None
+        if not self.groups_serving(goal_id):
+            self.ended.append(self._failures.pop(goal_id, GoalStatus(goal_id, "reached")))
 
     def _gather_goals(self) -> Goals:
         position = self.reference.position.copy()

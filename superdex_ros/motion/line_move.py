@@ -79,7 +79,6 @@ class LineMove(Motion):
         self._line = StraightLine(pose, pose, 0.0)
         self._progress = _Progress(reference, 0.0)
         self._steps: list[Array] = []  # that have been planned, and not yet taken
-        self._gain = 0.0  # m of the tool for each rad of the joints, at the last plan
 
     @property
     def holds_orientation(self) -> bool:
@@ -119,7 +118,7 @@ class LineMove(Motion):
         weight = turn_weight(reference.group) if self.holds_orientation else 0.0
         self._line = StraightLine(start, reference.keep_clear(self._pose), weight)
         self._progress = _Progress(reference, self._line.length)
-        self._steps, self._gain = [], 0.0
+        self._steps = []
 
     def _distance_left(self) -> float:
         reference = self.reference
@@ -130,9 +129,7 @@ class LineMove(Motion):
         reference, setpoint = self.reference, self.reference.setpoint
         stop = setpoint.stop_position()
         stop_pose = reference.kinematics.pose_at(stop)
-        way, twist, gain = self._way_to_go(stop_pose)
-        is_nearing_singularity = gain < self._gain
-        self._gain = gain
+        way, twist = self._way_to_go(stop_pose)
         if largest(abs(way)) <= _ARRIVED or self._progress.has_stalled:
             return []
         top, change = self._share_limits(way, twist)
@@ -142,7 +139,7 @@ class LineMove(Motion):
             speeding = min(change, max(top - setpoint.present_share(way), 0.0) * reference.robot.dt / _EASING_S)
         for most_change in (speeding, slowing):
             steps, later_stop = self._try_steps(way, top, change, most_change)
-            if self._stops_well(later_stop, stop, stop_pose, is_nearing_singularity=is_nearing_singularity):
+            if self._stops_well(later_stop, stop, stop_pose):
                 return steps
         return []
 
@@ -159,10 +156,10 @@ class LineMove(Motion):
             left -= share
         return steps, trial.stop_position()
 
-    def _way_to_go(self, stop_pose: TransformRT) -> tuple[Array, Array, float]:
+    def _way_to_go(self, stop_pose: TransformRT) -> tuple[Array, Array]:
         """The joints' displacement to the goal, if they went on as they should start.
 
-        Also returns the tool's displacement by it, and the weighted m that the tool moves for each rad.
+        Also returns the tool's displacement by it.
         """
         setpoint, kinematics, line = self.reference.setpoint, self.reference.kinematics, self._line
         pose = self._planned_from = kinematics.pose_at(setpoint.position)
@@ -179,8 +176,7 @@ class LineMove(Motion):
             # A joint that is running out of room leaves the work to the others, where they can do it.
             mobility = np.minimum(room / setpoint.max_step, 1.0)
             way = mobility * joint_change(weighted * mobility, error)
-        twist = jacobian.dot(way)
-        return way, twist, math.hypot(*(twist * self._weights).tolist()) / max(math.hypot(*way.tolist()), _ARRIVED)
+        return way, jacobian.dot(way)
 
     def _share_limits(self, way: Array, twist: Array) -> tuple[float, float]:
         """The largest share of the way to cover in one period, and by how much that share may change in each."""
@@ -198,9 +194,7 @@ class LineMove(Motion):
                 top, change = min(top, velocity * dt / size), min(change, acceleration * dt * dt / size)
         return top, change
 
-    def _stops_well(
-        self, later_stop: Array, stop: Array, stop_pose: TransformRT, *, is_nearing_singularity: bool
-    ) -> bool:
+    def _stops_well(self, later_stop: Array, stop: Array, stop_pose: TransformRT) -> bool:
         """Whether the joints' later stop is on the line, and nearer to the goal than their stop would be now."""
         reference, line = self.reference, self._line
         later_pose = reference.kinematics.pose_at(later_stop)
@@ -209,8 +203,17 @@ class LineMove(Motion):
         if (stray := self._stray(later_pose)) > allowed and stray > self._stray(stop_pose):
             return False
         gained = line.distance(stop_pose, line.end) - line.distance(later_pose, line.end)
-        least_gain = _LEAST_GAIN if is_nearing_singularity and reference.group.can_hold_orientation else 0.0
-        return gained > least_gain * math.hypot(*(later_stop - stop).tolist())
+        if gained > _LEAST_GAIN * math.hypot(*(later_stop - stop).tolist()):
+            return True
+        # At a singularity the tool gains little, and the joints may only leave it.
+        is_exempt = not reference.group.can_hold_orientation
+        return gained > 0 and (is_exempt or self._manipulability(later_stop) > self._manipulability(stop))
+
+    def _manipulability(self, position: Array) -> float:
+        """A measure that is zero at a singularity."""
+        self.reference.kinematics.set_position(position)
+        jacobian = self.reference.kinematics.jacobian()
+        return float(np.linalg.det(jacobian.dot(jacobian.T)))
 
     def _stray(self, pose: TransformRT) -> float:
         """How far a pose is from the line in m, with `_OFF_ARC` counted as `_OFF_LINE`."""

@@ -11,7 +11,7 @@ _DWELL_NS = 1_000_000_000  # so long within the tolerance will do as well, for a
 _STUCK_NS = 500_000_000
 _LONGEST_NS = 10_000_000_000
 
-_LOAD = Obstruction("load", "a load, friction or a contact outweighs the controllers' stiffness")
+_LOAD = Obstruction("load", "the controllers are too soft there for a load, friction or a contact")
 _RESTLESS = Obstruction("load", "the arm does not come to rest")
 
 

@@ -2,7 +2,9 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from superdex_ros.files import parse_json_object
 from superdex_ros.loop.control_loop import ControlLoop
@@ -19,9 +21,9 @@ class RobotInfo:
     prefix: str
     groups: tuple[Group, ...]
     modes: tuple[str, ...]
-    controllers: tuple[str, ...]  # their labels
-    stall_time: float  # s
+    controllers: Mapping[str, tuple[str, ...]]  # the joints of each, by its label
     is_lockstep: bool
+    loop_id: str = field(compare=False)  # it tells one configure from the next
 
     @classmethod
     def of(cls, loop: ControlLoop, *, is_lockstep: bool) -> "RobotInfo":
@@ -30,9 +32,9 @@ class RobotInfo:
             loop.settings.prefix,
             tuple(loop.groups.values()),
             tuple(loop.modes),
-            tuple(loop.assembly.slots),
-            loop.settings.limits.stall_time,
+            {label: tuple(loop.robot.names(slot.spec.joints)) for label, slot in loop.assembly.slots.items()},
             is_lockstep,
+            uuid.uuid4().hex,
         )
 
     @property

@@ -73,7 +73,7 @@ class StatusBoard:
         self._loop = loop
         self._active: dict[int, GoalReport] = {}
         self._news: dict[int, GoalReport] = {}
-        self._newest: dict[int, GoalReport] = {}  # the last goal that was accepted, if there is one
+        self._newest: dict[int, GoalReport] = {}  # the last goals that were accepted, as many as there are groups
         self._told: tuple[object, ...] = ()
         loop.journal.status_observers.append(self._note_end)
 
@@ -86,16 +86,21 @@ class StatusBoard:
         report = GoalReport(status, tag[:MAX_TAG])
         if not record.refusal:
             self._active[record.id] = report
-            self._newest = {record.id: report}
+            self._newest[record.id] = report
+            if len(self._newest) > len(self._loop.groups):
+                del self._newest[min(self._newest, key=self._worth_repeating)]
         self._add_news(report)
 
     def take(self, *, will_start: bool) -> ControllerStatus:
-        """The present status, with the goals that have changed since the last one, and the newest goal."""
+        """The present status, with the goals that have changed since the last one, and the newest goals."""
         loop, goals = self._loop, self._newest | self._news
         self._news, self._told = {}, self._summary()
         kind, reason = (loop.fault.kind, loop.fault.reason) if loop.fault else ("", "")
         reports = tuple(goals[goal_id] for goal_id in sorted(goals))
         return ControllerStatus(loop.phase, loop.mode.name, kind, reason, loop.stops, will_start, reports)
+
+    def _worth_repeating(self, goal_id: int) -> tuple[bool, int]:
+        return self._newest[goal_id].goal.status == "active", goal_id
 
     def _summary(self) -> tuple[object, ...]:
         return self._loop.phase, self._loop.mode, self._loop.fault, self._loop.stops

@@ -83,11 +83,13 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
             line(left, tool[:, axis], "_", "0.2", "--")
         line(right, np.linalg.norm(tool - reference, axis=1) * 1e3, "_", "C0")
         left.set_ylabel("tool (m)" if len(arms) == 1 else f"{arm.name} tool (m)")
-        left.legend(loc="upper right", ncols=3)
+        left.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
         right.set_ylabel("tool error (mm)")
     for axis, (name, values) in zip(axes[len(joints) + len(arms) :].flat, trace.signals.items(), strict=False):
         for index, column in enumerate(values.T):
-            line(axis, column, "_", f"C{index % 10}")
+            line(axis, column, str(index), f"C{index % 10}")
+        if 1 < values.shape[1] <= 10:
+            axis.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=10, frameon=False, columnspacing=1)
         axis.set_ylabel(name)
     for axis, values, label in zip(
         axes[-1], (control_periods(trace), state_ages(trace)), ("control period", "state age"), strict=True
@@ -99,6 +101,8 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
             when = time[max(np.searchsorted(steps["index"], event["index"]) - 1, 0)]
             for axis in axes.flat:
                 axis.axvline(when, color="red" if "fault" in event else "0.4", alpha=0.5)
+            label = event["fault"] if "fault" in event else event["mode"]
+            axes[-1, 0].text(when, 0.05, label, rotation=90, ha="right", transform=axes[-1, 0].get_xaxis_transform())
     for axis in axes.flat:
         axis.ticklabel_format(useOffset=False)
         axis.grid(alpha=0.25)

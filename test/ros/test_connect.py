@@ -51,6 +51,26 @@ class TestLockstepNodes(ArmSuite):
         assert nodes.finish(nodes.process(sys.executable, "-c", code + "arm.send_joint_goal(fr3_joint1=2.5)"))[0] == 0
         nodes.wait(lambda: statuses and [goal.status for goal, _ in to_status(statuses[-1]).goals] == ["cancelled"])
 
+    def test_ctrl_c_cancels_a_goal_even_though_the_scripts_own_rclpy_shuts_down(self, nodes, arm):
+        code = """
+import os, signal, threading, rclpy
+from superdex_ros import connect
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts with it ignored
+rclpy.init()
+arm = connect(timeout=120)
+arm.set_mode("slow")
+goal = arm.send_joint_goal(fr3_joint1=2.5)
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    goal.wait()
+except KeyboardInterrupt:
+    arm.stop()
+    print(goal.status, rclpy.ok())
+"""
+        status, output = nodes.finish(nodes.process(sys.executable, "-c", code))
+        assert (status, output.splitlines()[-1], "Traceback" in output) == (0, "cancelled False", False)
+        arm.run_until(lambda: arm.fault == "stopped on request", timeout=60)
+
     def test_two_clients_each_hear_of_their_own_goals(self, arm):
         arm.set_mode("slow")
         mine = arm.send_joint_goal(fr3_joint1=2.5)

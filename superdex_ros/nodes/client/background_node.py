@@ -2,8 +2,10 @@
 
 import logging
 import threading
+import time
 import uuid
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import rclpy
 from rclpy.exceptions import InvalidNamespaceException
@@ -13,56 +15,125 @@ from rclpy.signals import SignalHandlerOptions
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.nodes.common.entities import Entities
 
+T = TypeVar("T")
+
+_POLL_S = 0.01
+_DISCOVERY_S = 10.0
+
 log = logging.getLogger(__name__)
 
 
-class BackgroundNode:
-    """A node in a context of its own. It spins from construction until `close`."""
+class Connection:
+    """One node in a context of its own, with its publishers and clients by name."""
 
     def __init__(self, namespace: str) -> None:
-        self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
         try:
             self.node = rclpy.create_node(
                 f"superdex_client_{uuid.uuid4().hex[:8]}",
                 namespace=namespace,
-                context=self._context,
+                context=self.context,
                 enable_rosout=False,
                 start_parameter_services=False,
             )
         except InvalidNamespaceException as error:
-            self._context.try_shutdown()
+            self.context.try_shutdown()
             raise InputError(f"namespace {namespace!r}: {str(error).splitlines()[0]}") from None
-        self.entities = Entities(self.node, lambda error: log.error("in the client's thread", exc_info=error))
+        self.entities = Entities(self.node, self._on_error)
+        self.publishers: dict[str, Any] = {}
+        self.clients: dict[str, Any] = {}
         # Not the events executor, which cannot take new entities from another thread while it spins.
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self.node)
-        self._is_open = True
-        self._thread = threading.Thread(target=self._spin, name="superdex_ros client", daemon=True)
-        self._thread.start()
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
 
-    def call(self, client: Any, request: Any, timeout_s: float) -> Any:
+    def publish(self, topic: str, message: Any) -> None:
+        """Publish once the topic has connected, since a message is lost before that."""
+        publisher = self.publishers[topic]
+        if not self._wait(publisher.get_subscription_count, _DISCOVERY_S):
+            raise Refused(f"nothing listens on {publisher.topic_name}")
+        publisher.publish(message)
+
+    def call(self, service: str, request: Any, timeout_s: float) -> Any:
         """Call a service, and return its response. Raises `Refused` if none comes in time."""
+        client = self.clients[service]
         name = self.node.resolve_service_name(client.srv_name)
-        if not client.wait_for_service(timeout_sec=min(timeout_s, 5.0)):
+        if not self._wait(client.service_is_ready, _DISCOVERY_S):
             raise Refused(f"nothing serves {name}")
-        is_done = threading.Event()
         future = client.call_async(request)
-        future.add_done_callback(lambda _: is_done.set())
-        if not is_done.wait(timeout_s):
+        if not self._wait(future.done, timeout_s):
             client.remove_pending_request(future)
             raise Refused(f"{name} did not answer within {timeout_s:g} s")
         return future.result()
 
     def close(self) -> None:
-        self._is_open = False
-        self._executor.wake()
-        self._thread.join()
         self.entities.destroy()
-        self._executor.shutdown()
+        self.executor.shutdown()
         self.node.destroy_node()
-        self._context.try_shutdown()
+        self.context.try_shutdown()
+
+    def _wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
+        while not condition():
+            if time.monotonic() > deadline or not self.context.ok():
+                return False
+            time.sleep(_POLL_S)
+        return True
+
+    def _on_error(self, error: BaseException) -> None:
+        if self.context.ok():
+            log.error("in the client's thread", exc_info=error)
+
+
+class BackgroundNode:
+    """Keeps a connection spinning until `close`.
+
+    On Ctrl-C, the signal handler of a caller's `rclpy.init()` shuts down every context of the process, ours too.
+    That is just when a goal has to be cancelled, so a new connection is made in its place.
+    """
+
+    def __init__(self, namespace: str) -> None:
+        self.connection = Connection(namespace)
+        self._namespace = namespace
+        self._set_ups: list[Callable[[Connection], None]] = []
+        self._is_open = True
+        self._thread = threading.Thread(target=self._spin, name="superdex_ros client", daemon=True)
+        self._thread.start()
+
+    def set_up(self, make_entities: Callable[[Connection], None]) -> None:
+        """Make entities on the present connection, and on any later one."""
+        self._set_ups.append(make_entities)
+        make_entities(self.connection)
+
+    def use(self, action: Callable[[Connection], T]) -> T:
+        """Do this with the connection, and again with the next one if it is shut down meanwhile."""
+        while True:
+            connection = self.connection
+            try:
+                return action(connection)
+            except Exception:
+                if connection.context.ok() or not self._thread.is_alive():
+                    raise
+            time.sleep(_POLL_S)
+
+    def close(self) -> None:
+        self._is_open = False
+        self._thread.join()
+        self.connection.close()
 
     def _spin(self) -> None:
         while self._is_open:
-            self._executor.spin_once(timeout_sec=0.5)
+            try:
+                self.connection.executor.spin_once(timeout_sec=0.05)
+            except Exception:
+                if self.connection.context.ok():
+                    raise
+            if not self.connection.context.ok():
+                self._reconnect()
+
+    def _reconnect(self) -> None:
+        old, new = self.connection, Connection(self._namespace)
+        for make_entities in self._set_ups:
+            make_entities(new)
+        self.connection = new
+        old.close()

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import SetParametersAtomically
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String, UInt64
 from std_srvs.srv import Trigger
@@ -17,7 +18,7 @@ from superdex_ros.client.remote_link import ANSWER_S, WATCH_PERIOD_S, RemoteLink
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.motion.base import Input
-from superdex_ros.nodes.client.background_node import BackgroundNode
+from superdex_ros.nodes.client.background_node import BackgroundNode, Connection
 from superdex_ros.nodes.client.parameter_requests import gains_request, mode_request
 from superdex_ros.nodes.common.inputs import input_message, input_topics
 from superdex_ros.nodes.common.messages import EVERY, LATCHED, LATEST, RELIABLE, to_sample, to_status
@@ -26,33 +27,40 @@ from superdex_ros.runtime.robot_info import RobotInfo
 
 _GAIN_CHECK_S = 120.0  # the node tries new gains out before it answers
 _STATUS_S = 2.0  # for the status that shows what a service has done
+_SERVICES = {
+    "stop": Trigger,
+    "recover": Trigger,
+    "get_parameters": GetParameters,
+    "set_parameters_atomically": SetParametersAtomically,
+}
 
 
 class RosLink(RemoteLink):
-    """Time is real, or the simulator's if the node is in lockstep."""
+    """A link over ROS. Time is real, or the simulator's if the node is in lockstep."""
 
     def __init__(self, namespace: str, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
         self._background = background = BackgroundNode(namespace)
+        self._infos: queue.SimpleQueue[str] = queue.SimpleQueue()
         with ExitStack() as self._cleanup:
             self._cleanup.callback(background.close)
-            name = background.node.resolve_topic_name("controller")
-            self._infos: queue.SimpleQueue[str] = queue.SimpleQueue()
-            background.entities.subscribe(
-                String, "controller/robot_info", lambda one: self._infos.put(one.data), LATCHED
-            )
+            name = background.connection.node.resolve_topic_name("controller")
+            background.set_up(self._listen_for_info)
             try:
                 super().__init__(name, RobotInfo.from_json(self._infos.get(timeout=timeout_s)))
             except queue.Empty:
                 remedy = "Launch it, and check the namespace and ROS_DOMAIN_ID"
                 raise Refused(f"no configured node {name} was found within {timeout_s:g} s. {remedy}") from None
-            self._make_entities()
-            # A message is lost if it is published before its topic has connected.
-            self._wait(self._is_connected, max(deadline - time.monotonic(), ANSWER_S))
+            background.set_up(self._make_entities)
             self.wait_until_ready(max(deadline - time.monotonic(), _STATUS_S))
             self._cleanup.callback(super().close)
             atexit.register(self.close)
             self._cleanup = self._cleanup.pop_all()
+
+    def gain(self, controller: str, name: str) -> Any:
+        request = GetParameters.Request(names=[f"gains.{controller}.{name}"])
+        values = self._call("get_parameters", request, ANSWER_S).values
+        return parameter_value_to_python(values[0]) if values else None
 
     def set_mode(self, name: str) -> None:
         self._set_parameters(mode_request(name), Refused)
@@ -71,21 +79,19 @@ class RosLink(RemoteLink):
         atexit.unregister(self.close)
         self._cleanup.close()
 
-    def _make_entities(self) -> None:
-        entities = self._background.entities
+    def _listen_for_info(self, connection: Connection) -> None:
+        connection.entities.subscribe(String, "controller/robot_info", lambda one: self._infos.put(one.data), LATCHED)
+
+    def _make_entities(self, connection: Connection) -> None:
+        entities = connection.entities
         types = {name: topic.message_type for name, topic in input_topics(self.info.arms).items()} | {"cancel": UInt64}
-        self._publishers = {
-            name: entities.publisher(kind, f"controller/{name}", RELIABLE) for name, kind in types.items()
-        }
-        services = {"stop": Trigger, "recover": Trigger, "set_parameters_atomically": SetParametersAtomically}
-        self._clients = {name: entities.client(kind, f"controller/{name}") for name, kind in services.items()}
+        for name, kind in types.items():
+            connection.publishers[name] = entities.publisher(kind, f"controller/{name}", RELIABLE)
+        for name, kind in _SERVICES.items():
+            connection.clients[name] = entities.client(kind, f"controller/{name}")
         entities.subscribe(JointState, "controller/state", lambda message: self.on_sample(to_sample(message)), LATEST)
         entities.subscribe(DiagnosticArray, "controller/status", self._on_status, EVERY)
         entities.every(WATCH_PERIOD_S, self._on_watch)
-
-    def _is_connected(self) -> bool:
-        has_subscribers = all(publisher.get_subscription_count() for publisher in self._publishers.values())
-        return has_subscribers and all(client.service_is_ready() for client in self._clients.values())
 
     def _on_status(self, message: Any) -> None:
         self._take_infos()
@@ -93,7 +99,8 @@ class RosLink(RemoteLink):
 
     def _on_watch(self) -> None:
         self._take_infos()
-        self.on_watch()
+        for goal_id in self.on_watch():  # in case the node comes back. This thread must not wait for it
+            self._background.connection.publishers["cancel"].publish(UInt64(data=goal_id))
 
     def _take_infos(self) -> None:
         while not self._infos.empty():
@@ -101,10 +108,10 @@ class RosLink(RemoteLink):
 
     def _publish_input(self, sent: Input, time_ns: int) -> None:
         topic, message = input_message(sent, time_ns)
-        self._publishers[topic].publish(message)
+        self._background.use(lambda connection: connection.publish(topic, message))
 
     def _publish_cancel(self, goal_id: int) -> None:
-        self._publishers["cancel"].publish(UInt64(data=goal_id))
+        self._background.use(lambda connection: connection.publish("cancel", UInt64(data=goal_id)))
 
     def _trigger(self, service: str, timeout_s: float, until: Callable[[], object]) -> None:
         if not (response := self._call(service, Trigger.Request(), timeout_s)).success:
@@ -117,4 +124,4 @@ class RosLink(RemoteLink):
 
     def _call(self, service: str, request: Any, timeout_s: float) -> Any:
         self._require_open()
-        return self._background.call(self._clients[service], request, timeout_s)
+        return self._background.use(lambda connection: connection.call(service, request, timeout_s))

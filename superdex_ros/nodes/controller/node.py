@@ -41,7 +41,7 @@ from superdex_ros.runtime.runtime import Runtime
 from superdex_ros.runtime.status import HEARTBEAT_S
 from superdex_ros.safety.fault import STOP_REASON, Fault
 from superdex_ros.settings.schema import Settings
-from superdex_ros.waiting import Waiting, interruptible
+from superdex_ros.waiting import Waiting, interruptible, pause
 
 _PARAMETERS = {
     "lockstep": (False, "Step on the sim node's states, in place of timers"),
@@ -275,6 +275,8 @@ class ControllerNode(ManagedNode):
         return done
 
     def _recover(self) -> Waiting[str]:
+        if self.is_configured and self.runtime.loop.settings.stop_with:
+            yield from pause(3 * HEARTBEAT_S)  # or news of the peers' stops could still come after we have started
         self._require_configured()
         if self.runtime.loop.phase != "idle":
             return "the arm is running, so there is nothing to recover from"

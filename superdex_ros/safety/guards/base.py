@@ -60,6 +60,9 @@ class Guard:
     def check_start(self, measurement: Measurement) -> None:
         """Raise a `Fault` if the loop must not start from here. This must change nothing."""
 
+    def check_takeover(self, reference: GroupReference) -> None:
+        """Raise a `Fault` if a change to this guard's mode would come too late for `slow` to keep its rule."""
+
     def start(self, measurement: Measurement) -> None:
         """Forget the past, since the loop starts or changes to this guard's mode."""
 

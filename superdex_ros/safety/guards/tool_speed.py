@@ -17,7 +17,7 @@ _USUAL_BRAKING = 0.0023  # s^3/m
 # An arm on effort trails its reference while the joints accelerate, and is faster than it as it catches up.
 # So it is given less speed, by up to this share, for about this long after.
 _CATCH_UP_SHARE, _CATCH_UP_S = 0.1, 0.2
-_SHARE_ON_A_SPRING = 0.85  # for a tool that a controller holds to a pose, which friction alone leaves far behind
+_SHARE_ON_A_SPRING = 0.8  # for a tool that a controller holds to a pose, which friction alone leaves far behind
 
 
 @dataclass

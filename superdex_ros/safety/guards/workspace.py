@@ -19,6 +19,7 @@ _MARGIN = 0.002  # m, at rest
 _GOAL_MARGIN = 0.003  # m: a pose goal that is nearer to a wall is aimed at from this far
 _SPEED_AT_MARGIN = 0.03  # m/s
 _SPEED_BY_CLEARANCE = 15.0  # m/s more for each m beyond the margin
+_TAKEOVER_SHARE = 0.7  # of the clearance that its speed calls for, which a tool needs when the mode changes
 _WAY_BACK = 0.005  # m that a tool outside the workspace may stray further
 
 _AT_THE_EDGE = Obstruction("workspace", "the tool is at the workspace's edge")
@@ -39,6 +40,17 @@ class WorkspaceGuard(Guard):
         self._tools = {arm: "the tool" if len(boxes) == 1 else f"the tool of {arm}" for arm in boxes}
         self._allowed_outside = dict.fromkeys(self._boxes, math.inf)
         self.watches = frozenset(self._boxes)
+
+    def check_takeover(self, reference: GroupReference) -> None:
+        arm, pose_at = reference.group.name, reference.kinematics.pose_at
+        if arm not in self._boxes or reference.is_at_rest:
+            return
+        box, here, dt = self._boxes[arm], pose_at(reference.position).p, self.robot.dt
+        speed = math.dist(here, pose_at(reference.position + reference.velocity * dt).p) / dt
+        needed = _TAKEOVER_SHARE * max(speed - _SPEED_AT_MARGIN, 0.0) / _SPEED_BY_CLEARANCE
+        at_stop = _clearances(box, pose_at(reference.setpoint.stop_position()).p)
+        if any(after < min(before, needed) for after, before in zip(at_stop, _clearances(box, here), strict=True)):
+            raise Fault("limit", f"{self._tools[arm]} could not stop inside its workspace. Let it slow down first")
 
     def start(self, measurement: Measurement) -> None:
         self._allowed_outside = dict.fromkeys(self._boxes, math.inf)

@@ -73,6 +73,12 @@ def test_two_nodes_that_stop_with_each_other_are_at_rest_within_half_a_second(be
         print(f"\n{profile}, {event}: at rest after {np.round(times, 3)} s")
         assert 0 < min(times) <= max(times) < 0.5
         assert "/left/controller" in right.fault
+        for _ in range(5 if event == "fault" else 0):
+            left.recover()
+            right.recover()
+            left.advance(0.5)
+            assert (left.fault, right.fault) == (None, None)
+            left.stop()
 
 
 @pytest.mark.parametrize("kind", ["urdf", "mjcf"])
