@@ -10,6 +10,7 @@ _DWELL_NS = 1_000_000_000  # so long within the tolerance will do as well, for a
 # It is blocked once the arm has stopped outside the tolerance, and is not even creeping.
 _STUCK_NS = 500_000_000
 _LONGEST_NS = 10_000_000_000
+_EVERY_NS = 10_000_000  # between two looks at the arm, which cost a tenth of a control step
 
 _LOAD = Obstruction("load", "the controllers are too soft there for a load, friction or a contact")
 _RESTLESS = Obstruction("load", "the arm does not come to rest")
@@ -20,7 +21,7 @@ class Settling:
 
     def __init__(self, motion: Motion, now_ns: int, measured: Array) -> None:
         self._motion = motion
-        self._began_ns = self._outside_ns = self._moved_ns = self._sampled_ns = now_ns
+        self._began_ns = self._outside_ns = self._moved_ns = self._sampled_ns = self._judged_ns = now_ns
         self._stopped_at = self._sampled = measured
         self._allowance = _STOPPED * motion.reference.limits.goal_error[motion.reference.dofs]
         # If even the reference is far from the goal, there is no use in waiting for an arm that creeps.
@@ -29,6 +30,9 @@ class Settling:
 
     def verdict(self, goal_id: int, now_ns: int, measured: Array) -> GoalStatus | None:
         """`reached` or `blocked`, once that is clear. `measured` is the position of the group's joints."""
+        if now_ns - self._judged_ns < _EVERY_NS:
+            return None
+        self._judged_ns = now_ns
         if self._has_moved(self._stopped_at, measured):
             self._moved_ns, self._stopped_at = now_ns, measured
         shortfall = self._motion.shortfall(measured)

@@ -84,7 +84,8 @@ class TrackingGuard(Guard):
             return False
         for arm in self._arms:
             distance, angle = measurement.tool_poses[arm].distance_to(motions.reference.tool_pose(arm))
-            if max(distance / self._limits.tracking_distance, angle / self._limits.tracking_angle) > STRAINED_SHARE:
+            share = 1.0 if motions.motions[arm].is_discontinuous else STRAINED_SHARE
+            if max(distance / self._limits.tracking_distance, angle / self._limits.tracking_angle) > share:
                 return False
         return True
 
