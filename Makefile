@@ -10,10 +10,10 @@ demo:  ## Move a simulated FR3 through the two nodes
 test: test-core test-ros  ## Run all the tests
 
 test-core:  ## Those that need no ROS. VERSIONS=oldest takes the oldest supported numpy and MuJoCo
-	tools/dev-python -m pytest -n auto --ignore test/ros
+	tools/dev-python -m pytest -n auto --ignore test/ros $(CORE_OPTIONS)
 
 test-ros:  ## Those on real rclpy. RCLPY_DISTRO=kilted takes Kilted's
-	tools/ros-python -m pytest test/ros examples/sim_tests --superdex-host=ros
+	tools/ros-python -m pytest test/ros examples/sim_tests --superdex-host=ros $(ROS_OPTIONS)
 
 lint:  ## ruff on all code, and mypy on the source
 	tools/dev-python -m ruff check .

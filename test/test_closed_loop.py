@@ -96,7 +96,7 @@ def test_ik_respects_joint_limits_and_comes_to_rest_short_of_the_goal(superdex_r
     arm.advance(8)
     assert arm.trace.steps["command_position"][:, 0].max() <= 0.2 + 1e-9
     assert arm.at_rest()
-    assert arm.explain().layer == "reference"
+    assert arm.explain().layer == "goal"
 
 
 def test_a_continuous_joint_crosses_pi_the_short_way(superdex_rig):

@@ -20,6 +20,7 @@ DELTAS = {"parts": {"arm": {"type": "delta_pose", "rotation": False, "scale": 0.
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("profile", profile_names())
+@pytest.mark.slow
 def test_random_goals_keep_every_limit_and_end_with_a_true_status(profile, seed):
     with Rig(profile, {"limits": {"workspace": workspace_of(profile)}}) as arm:
         found = RandomGoals(arm, seed).run(12)
@@ -32,6 +33,7 @@ def test_random_goals_keep_every_limit_and_end_with_a_true_status(profile, seed)
             assert found.top_line_speed <= 1.05 * arm.loop.settings.reference.linear_velocity
 
 
+@pytest.mark.slow
 def test_an_arm_that_catches_up_with_its_reference_keeps_to_the_speed_limit():
     """Sharp turns at full speed. With no allowance for catching up, this run goes over by more than 5%."""
     with Rig("fr3", {"limits": {"workspace": {"min": [-9, -9, -9], "max": [9, 9, 9]}}}) as arm:
@@ -41,6 +43,7 @@ def test_an_arm_that_catches_up_with_its_reference_keeps_to_the_speed_limit():
     assert 0.3 < goals.findings.top_speed <= 1.05 * 0.4
 
 
+@pytest.mark.slow
 def test_a_tool_on_a_spring_that_catches_up_keeps_to_the_speed_limit():
     """With the reference at its full speed, this run goes over by 20%."""
     with Rig("fr3_osc", {"limits": {"workspace": workspace_of("fr3_osc")}}) as arm:
@@ -155,6 +158,7 @@ def test_an_arm_that_starts_far_past_a_limit_is_told_what_to_do(superdex_rig):
 
 
 @pytest.mark.parametrize("profile", ["fr3", "fr3_osc"])
+@pytest.mark.slow
 def test_pose_deltas_do_not_wind_up_out_of_reach(superdex_rig, profile):
     arm = superdex_rig(profile, actions={"parts": {"arm": DELTAS["parts"]["arm"] | {"anchor": "goal"}}})
     arm.play([[1, 0, 0]] * 240)
@@ -164,6 +168,7 @@ def test_pose_deltas_do_not_wind_up_out_of_reach(superdex_rig, profile):
 
 
 @pytest.mark.parametrize(("interpolation", "scale"), [("limited", 0.02), ("hold", 0.004)])
+@pytest.mark.slow
 def test_pose_deltas_do_not_run_away_from_a_tool_that_cannot_follow(superdex_rig, interpolation, scale):
     part = DELTAS["parts"]["arm"] | {"anchor": "goal", "scale": scale}
     arm, leads = superdex_rig("fr3_osc", actions={"interpolation": interpolation, "parts": {"arm": part}}), []

@@ -84,6 +84,7 @@ def test_a_mode_has_its_own_limits_and_is_refused_while_the_arm_is_past_them(arm
 
 
 @pytest.mark.parametrize("kind", ["joint", "pose"])
+@pytest.mark.slow
 def test_a_switch_to_a_tighter_workspace_is_refused_or_ends_inside_it(superdex_rig, kind):
     arm = superdex_rig("fr3", modes={"box": {"limits": {"workspace": {"min": [-1, -1, 0], "max": [1, 0.25, 1]}}}})
     refusals = []

@@ -206,6 +206,7 @@ def test_mjlabs_real_export_asks_for_what_it_lacks_and_then_runs(cli, run_json, 
     assert abs(result["final_position"]["joint6"]) > 0.01
 
 
+@pytest.mark.slow
 def test_the_reaching_example_trains_and_reaches(superdex_rig, tmp_path, monkeypatch):
     file = tmp_path / "reach.onnx"
     monkeypatch.setattr(sys, "argv", ["train.py", "--updates", "2000", "--output", str(file)])

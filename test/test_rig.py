@@ -141,6 +141,7 @@ def test_a_finished_tests_rigs_are_freed(pytester, monkeypatch):
     pytester.runpytest_subprocess("-p", "superdex_ros.testing.plugin").assert_outcomes(passed=2)
 
 
+@pytest.mark.slow
 def test_memory_stays_flat():
     """A minute here; benchmarks/endurance.py runs the hour."""
     with Rig("fr3", {"rates": {"goal": 10, "control": 100}, "sim": {"timestep": 0.005}}) as arm:

@@ -12,6 +12,8 @@ from superdex_ros.safety.driver_message import EFFORT, POSITION, VELOCITY, Drive
 from superdex_ros.settings import profile_names
 from superdex_ros.testing import Rig
 
+pytestmark = pytest.mark.slow
+
 OWN_GRAVITY = {"gravity": "loop", "controllers": {"gravity": {"type": "GRAVITY_COMPENSATION", "add": True}}}
 HOLD_ACTIONS = {"interpolation": "hold", "parts": {"arm": {"type": "joint_position", "scale": 0.5}}}
 twenty_swings = cache(lambda profile: swings(profile, 20))

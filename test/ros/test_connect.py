@@ -23,6 +23,7 @@ def start_nodes(bench, config, **parameters):
     return bench.node_process("controller", **{"config": config, "lockstep": True, "autostart": True} | parameters)
 
 
+@pytest.mark.slow
 class TestLockstepNodes(ArmSuite):
     @pytest.fixture(scope="class")
     def nodes(self, tmp_path_factory):
@@ -102,6 +103,7 @@ def test_with_no_node_it_says_so_and_leaves_nothing_behind(bench):
     assert (threading.active_count(), rclpy.ok()) == (threads, False)
 
 
+@pytest.mark.slow
 def test_two_arms_of_an_inactive_node_and_then_its_death(bench, write):
     config = bench.config({"extends": str(two_fr3s(write))}, rates={"control": 125}, reference={"velocity": 0.05})
     controller = start_nodes(bench, config, autostart=False, autoconfigure=True)

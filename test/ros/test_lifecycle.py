@@ -133,6 +133,7 @@ def test_lockstep_never_recomputes_a_state_and_fails_when_the_controller_goes(be
     assert sim.phase == "inactive"
 
 
+@pytest.mark.slow
 def test_100_cycles_leak_nothing(bench):
     config = bench.config()
     sim = bench.node(SimNode, config=config, lockstep=True, autostart=True)
