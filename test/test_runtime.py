@@ -204,6 +204,22 @@ def test_a_peers_stop_stops_us_and_nothing_resumes_unasked(event):
     assert cell.left.loop.phase == "running"
 
 
+def test_a_peers_answer_to_our_stop_does_not_stop_us_again_after_a_quick_reset():
+    cell = Cell()
+    cell.right.activation.stop_on_request()
+    cell.run(1)
+    cell.right.activation.reset_fault()
+    cell.run(2)
+    assert (cell.left.loop.fault.kind, cell.right.loop.fault) == ("peer", None)
+
+
+def test_a_stop_is_passed_on_along_a_chain_of_peers():
+    cell = Cell()
+    cell.right.activation.stop(Fault("peer", "a third node has stopped"))
+    cell.run(2)
+    assert "a third node" in cell.left.loop.fault.reason
+
+
 def test_a_peers_silence_stops_us_within_a_quarter_of_a_second():
     left = Cell().left
     left.tick(110)

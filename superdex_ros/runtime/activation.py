@@ -25,6 +25,7 @@ class Activation:
         self.peers = peers or Peers()
         self._failed_checks = failed_checks
         self._pace, self._loop = pace, pace.runtime.loop
+        self._stops = self._loop.stops  # as the peers have been told
         if latched:
             self._loop.stop(pace.now_ns, latched)
 
@@ -54,6 +55,9 @@ class Activation:
 
     def check_peers(self) -> None:
         """Stop if a node in `stop_with` has faulted, stopped or fallen silent. Call it often."""
+        if self._loop.stops != self._stops:
+            self._stops = self._loop.stops
+            self.peers.note_own_stop()
         if (fault := self.peers.check()) and self._loop.phase != "idle":
             self.stop(fault)
 

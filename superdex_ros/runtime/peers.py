@@ -14,6 +14,7 @@ class _Peer:
     status: ControllerStatus | None = None
     heard_ns: int = 0
     has_stopped: bool = False  # since the last check
+    echo_until_ns: int = 0  # until when its next stop may be only its answer to ours
 
 
 class Peers:
@@ -29,8 +30,16 @@ class Peers:
 
     def hear(self, name: str, status: ControllerStatus) -> None:
         peer = self._peers[name]
-        peer.has_stopped |= peer.status is not None and status.stops != peer.status.stops
+        if peer.status and status.stops != peer.status.stops:
+            peer.has_stopped |= status.fault != "peer" or self._clock() > peer.echo_until_ns
+            peer.echo_until_ns = 0
         peer.status, peer.heard_ns = status, self._clock()
+
+    def note_own_stop(self) -> None:
+        """Expect the peers that are running to stop with us. That news must not stop us again after a quick reset."""
+        for peer in self._peers.values():
+            if peer.status and peer.status.phase != "idle":
+                peer.echo_until_ns = self._clock() + self._patience_ns
 
     def why_not_ready(self) -> str:
         """Why this loop must not start, or nothing.

@@ -276,7 +276,7 @@ class ControllerNode(ManagedNode):
 
     def _recover(self) -> Waiting[str]:
         if self.is_configured and self.runtime.loop.settings.stop_with:
-            yield from pause(3 * HEARTBEAT_S)  # or news of the peers' stops could still come after we have started
+            yield from pause(3 * HEARTBEAT_S)  # or news of a peer's stop could still come after we have answered
         self._require_configured()
         if self.runtime.loop.phase != "idle":
             return "the arm is running, so there is nothing to recover from"
