@@ -17,22 +17,25 @@ from superdex_ros.loop import Action, JointGoal, PoseGoal, build
 from superdex_ros.loop.records import StepRecord
 from superdex_ros.motion.base import Input
 from superdex_ros.runtime.runtime import Runtime
+from superdex_ros.safety.guards import CollisionGuard, ImpactGuard
 from superdex_ros.settings import Settings, load_settings
 from superdex_ros.sim import Session
 
 STEPS, ROUNDS = 250, 40
 
 
-def our_batch(settings: Settings, sent: Input) -> Callable[[], float]:
+def our_batch(settings: Settings, sent: Input, *, steps: int = STEPS, is_guarded: bool = True) -> Callable[[], float]:
     """The states of a simulated move are given to a loop again, so that no physics is timed."""
     records: list[object] = []
     with Session(settings) as session:
         session.loop.journal.observers.append(records.append)
         session.send(sent)
-        for _ in range(STEPS):
+        for _ in range(steps):
             session.step()
     states = [(record.now_ns, record.state) for record in records if isinstance(record, StepRecord)]
     loop = Runtime(build(settings)).loop
+    if not is_guarded:
+        loop.mode.guards[:] = [one for one in loop.mode.guards if not isinstance(one, CollisionGuard | ImpactGuard)]
 
     def batch() -> float:
         loop.restart(0)
@@ -42,8 +45,8 @@ def our_batch(settings: Settings, sent: Input) -> Callable[[], float]:
         started = time.thread_time()
         for now_ns, state in states:
             loop.step(now_ns, state)
-        assert loop.steps_since_start == STEPS, loop.fault
-        return (time.thread_time() - started) / STEPS
+        assert loop.steps_since_start == steps, loop.fault
+        return (time.thread_time() - started) / steps
 
     return batch
 
@@ -61,6 +64,13 @@ def robosuite_batch() -> Callable[[], float]:
         return (time.thread_time() - started) / STEPS
 
     return batch
+
+
+def collision_cost_us(sent: Input, **overrides: object) -> float:
+    """What the two collision guards add to a step of the FR3, over two seconds of a move."""
+    settings = load_settings("fr3", overrides)
+    batches = [our_batch(settings, sent, steps=1000, is_guarded=is_guarded) for is_guarded in (True, False)]
+    return statistics.median(batches[0]() - batches[1]() for _ in range(ROUNDS // 2)) * 1e6
 
 
 def tree(arms: int, folder: Path) -> tuple[Settings, JointGoal]:
@@ -113,6 +123,14 @@ def main() -> None:
     ratio("step with our OSC_POSE / robosuite's", us["OSC_POSE"], us["robosuite"], "us", 0.5)
     ratio("step of 70 joints / of 7", us["70"], us["7"], "us", 10)
     ratio("memory of 70 joints / of 7", *sizes, "MB", 10)
+    joints = tuple(f"fr3_joint{number}" for number in range(1, 8))
+    for what, sent in (
+        ("a pose goal", PoseGoal((0.45, 0.2, 0.4))),
+        ("a goal for all joints", JointGoal(joints, (1.2, 0.2, -0.5, -1.6, 0.8, 2.2, 0.0))),
+    ):
+        ratio(f"collision guards, {what} / their budget", collision_cost_us(sent), 15, "us", 1)
+    low = [0.0, 0.75, 0.0, -2.27, 0.0, 3.02, 0.785]
+    print(f"collision guards, 1 cm over the table: {collision_cost_us(PoseGoal((0.5, 0.3, 0.01)), home=low):.1f} us")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,10 @@ home: [0, -0.7854, 0, -2.3562, 0, 1.5708, 0.7854]
 armature: [0.195, 0.195, 0.195, 0.195, 0.074, 0.074, 0.074]  # MuJoCo Menagerie's figures
 tool: {link: fr3_link8}
 
+obstacles:
+  # The plane that the arm is mounted on. For an arm on a pedestal, remove it with 'table: null'.
+  table: {type: plane, frame: base}
+
 rates: {goal: 30, control: 500}
 state:
   # Plain joint_states is merged at 30 Hz, and keeps looking fresh when the driver has stopped.

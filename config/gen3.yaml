@@ -5,6 +5,10 @@ home: [0, 0.26, 3.14, -2.27, 0, 0.96, 1.57]
 armature: 0.1  # not published; only the simulator uses it
 tool: {link: end_effector_link}
 
+obstacles:
+  # The plane that the arm is mounted on. For an arm on a pedestal, remove it with 'table: null'.
+  table: {type: plane, frame: base}
+
 rates: {goal: 30, control: 500}
 state: {topic: joint_states, rate: 1000}
 

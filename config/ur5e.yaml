@@ -5,6 +5,10 @@ home: [0, -1.5708, 1.5708, -1.5708, -1.5708, 0]
 armature: 0.1  # not published: a low estimate, which errs toward calling gains unstable
 tool: {link: tool0}
 
+obstacles:
+  # The plane that the arm is mounted on. For an arm on a pedestal, remove it with 'table: null'.
+  table: {type: plane, frame: base}
+
 rates: {goal: 30, control: 500}
 state: {topic: joint_states, rate: 500}
 delay: 0.005  # the driver runs at 500 Hz

@@ -119,7 +119,7 @@ class ArmSuite:
 
     def test_a_goal_at_the_end_of_a_joints_range_is_blocked_with_its_reason(self, arm):
         """The FR3's speed envelope allows no motion in the last 30 mrad."""
-        goal = arm.send_joint_goal(fr3_joint4=-3.0421)
+        goal = arm.send_joint_goal(fr3_joint4=-0.1518)
         with pytest.raises(GoalFailed, match=r"fr3_joint4 stopped 0\.0\d+ rad from its goal"):
             goal.wait()
         assert (goal.status, goal.cause, arm.fault) == ("blocked", "limit", None)

@@ -1,5 +1,6 @@
 """Seeded runs that mix joint and pose goals at random moments, judged from the plant alone."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -66,7 +67,7 @@ class RandomGoals:
             try:
                 return self.send_joint_goal() if self.random.random() < 0.45 else self.send_pose_goal(is_at_rest)
             except InputError as error:
-                assert "outside the workspace" in str(error) or "the arm reaches" in str(error)  # noqa: PT017
+                assert re.search(r"outside the workspace|the arm reaches|mm (into|from)", str(error))  # noqa: PT017
 
     def await_replacement(self, earlier):
         """It may still end by itself, before the next goal step."""

@@ -18,6 +18,8 @@ DATA = ROOT / "test" / "data"
 EXAMPLES = ROOT / "examples"
 FR3 = [f"fr3_joint{number}" for number in range(1, 8)]
 MS = 1_000_000
+# For tests that take the joints anywhere in their ranges.
+NO_COLLISIONS = {"obstacles": {"table": None}, "collision": {"ignore": [["*", "*"]]}}
 
 
 def vendor_file(name):

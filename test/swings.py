@@ -37,8 +37,14 @@ def random_pose(robot, random, reach):
     return random.uniform(low, high)
 
 
+def is_roomy(loop, start, goal):
+    """Whether the straight way between these positions keeps 3 cm more than every clearance."""
+    model, kept = loop.collisions, loop.mode.clearances.kept
+    return all((model.distances(pose, np.arange(len(model))) > kept + 0.03).all() for pose in np.linspace(start, goal))
+
+
 def swings(profile, count, seed=0, reach=1.5):
-    """Between poses within `reach` rad of home. Moves that never reach full speed are left out."""
+    """Between poses within `reach` rad of home. Moves that stay slower, or come near a collision, are left out."""
     random, found = np.random.default_rng(seed), []
     with Rig(profile) as arm:
         robot = arm.loop.robot
@@ -46,6 +52,8 @@ def swings(profile, count, seed=0, reach=1.5):
         full_speed = FULL_SPEED * (0.8 if arm.loop.mode.pose_followers else 1)
         while len(found) < count:
             start, goal = (random_pose(robot, random, reach) for _ in range(2))
+            if not is_roomy(arm.loop, start, goal):
+                continue
             start_at(arm, start)
             send(arm, goal)
             while arm.time < 1.5 and tool_speed(arm, kinematics) < full_speed:

@@ -114,8 +114,8 @@ def test_a_velocity_is_followed_and_ends_when_actions_stop(superdex_rig, profile
 
 def test_a_velocity_stops_at_the_joints_limit(superdex_rig):
     arm = superdex_rig("fr3", actions=parts("limited", arm={"type": "joint_velocity", "joints": FR3[3:4]}))
-    arm.play([[-5]] * 60)
-    assert arm.position["fr3_joint4"] == pytest.approx(-3.032, abs=0.005)  # where its speed envelope ends
+    arm.play([[5]] * 150)
+    assert arm.position["fr3_joint4"] == pytest.approx(-0.162, abs=0.005)  # where its speed envelope ends
 
 
 def test_an_effort_is_sent_and_is_a_fault_when_actions_stop(superdex_rig):

@@ -50,7 +50,7 @@ MACRO = """<robot xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:macro name=
 def a_goal(robot):
     """Every driven joint, a good way from home."""
     room = np.minimum(robot.by_kind((0.4, 0.03)), np.maximum(robot.upper - robot.home, robot.home - robot.lower) * 0.8)
-    goal = np.where(robot.upper - robot.home >= robot.home - robot.lower, robot.home + room, robot.home - room)
+    goal = np.where(robot.upper - robot.home > robot.home - robot.lower, robot.home + room, robot.home - room)
     return {robot.joint_names[dof]: goal[dof] for dof in robot.driven}
 
 

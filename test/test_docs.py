@@ -18,7 +18,7 @@ from superdex_ros.components.actuators import ACTUATORS
 from superdex_ros.components.controllers import CONTROLLERS
 from superdex_ros.components.sensors import SENSORS
 from superdex_ros.loop import build
-from superdex_ros.settings import load_settings, profile_names, schema
+from superdex_ros.settings import load_settings, profile_names, schema, shapes
 from superdex_ros.settings.document import read_yaml
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -61,8 +61,9 @@ def test_every_key_type_and_profile_is_documented():
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", "".join(page.read_text() for page in PAGES)))))
     kinds = [
         kind
-        for kind in vars(schema).values()
-        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == schema.__name__
+        for module in (schema, shapes)
+        for kind in vars(module).values()
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == module.__name__
     ]
     keys = {field.name for kind in kinds for field in dataclasses.fields(kind) if field.init}
     assert not (keys | {*CONTROLLERS, *ACTUATORS, *SENSORS, *profile_names()}) - words

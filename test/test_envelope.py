@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import FR3, Stepper
+from support import FR3, NO_COLLISIONS, Stepper
 from swings import send, start_at
 
 from superdex_ros.testing import Rig
@@ -30,7 +30,7 @@ def excess(position, velocity):
 
 @pytest.mark.parametrize("reference", [{}, {"velocity": 2, "acceleration": 8, "tool_speed": 1}], ids=["usual", "fast"])
 def test_no_goal_at_a_joints_limit_leaves_the_envelope(reference):
-    with Rig("fr3", {"reference": reference}) as arm:
+    with Rig("fr3", {"reference": reference, **NO_COLLISIONS}) as arm:
         robot = arm.loop.robot
         for joint in range(7):
             for limit, inward in ((robot.lower[joint], 1), (robot.upper[joint], -1)):

@@ -19,6 +19,7 @@ def tell(model, state="active", fault="", now=0.0, node="left/controller"):
         "loop": {"saturation j1": "0.25", "inputs": "9", "inputs dropped": "2"},
         "timing": timing,
         "state": {"age (ms)": "0.84", "rate (Hz)": "999.6"},
+        "clearance": {"first": "hand", "second": "table", "distance (m)": "0.0423"},
     }.items():
         model.on_diagnostic(f"{node}: {part}", Diagnostic(True, state, values, now))
     goals = (GoalReport(GoalStatus(4, "blocked", "it is out of reach"), ""), GoalReport(GoalStatus(5, "refused"), ""))
@@ -37,6 +38,7 @@ def test_the_view_of_a_running_controller():
     assert view.facts["Control rate"] == "498.7 Hz measured, 500 Hz configured; p99 period 2.10 ms"
     assert (view.facts["Mode"], view.facts["Goal"]) == ("soft", "blocked: it is out of reach")
     assert view.facts["State"] == "0.8 ms old, 1000 Hz"
+    assert view.facts["Nearest"] == "hand and table, 42 mm"
     assert view.joints == [
         ("j1", "0.000", "1.000", "2.000", "3.000", "25%"),
         ("finger", "0.500", "0.500", "0.500", "-", "-"),

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import FR3, SCRIPTED, Scripted, Stepper, fr3_with_hand
+from support import FR3, NO_COLLISIONS, SCRIPTED, Scripted, Stepper, fr3_with_hand
 from swings import furthest, random_pose, send, start_at, swings
 
 from superdex_ros.loop import JointGoal
@@ -182,7 +182,7 @@ def from_one_action(arm, random):
 @pytest.mark.parametrize("profile", profile_names())
 def test_the_arm_is_at_rest_within_two_seconds_of_a_fault(profile, upset):
     random, times = np.random.default_rng(1), []
-    with Rig(profile, {"actions": HOLD_ACTIONS}) as arm:
+    with Rig(profile, {"actions": HOLD_ACTIONS, **NO_COLLISIONS}) as arm:
         arm.session.sim.reflex.enabled = False  # it would stop the arm for us
         for _ in range(12):
             reach = 0.0 if upset is from_one_action else 3.0  # an action counts from home
@@ -210,7 +210,7 @@ def test_two_axes_in_line_do_not_swing_against_each_other(superdex_rig, p, comes
 def test_with_stiff_hold_gains_the_arm_would_swing_for_good():
     random = np.random.default_rng(1)
     stiff = {"superdex_arm": {"p": [600, 600, 600, 600, 250, 150, 50], "d": [30, 30, 30, 30, 10, 10, 5]}}
-    with Rig("fr3", {"drivers": stiff}) as arm:
+    with Rig("fr3", {"drivers": stiff, **NO_COLLISIONS}) as arm:
         arm.session.sim.reflex.enabled = False
         times = []
         for _ in range(6):
@@ -223,7 +223,7 @@ def test_with_stiff_hold_gains_the_arm_would_swing_for_good():
 @pytest.mark.parametrize("profile", ["fr3", "ur5e"])
 def test_full_effort_takes_no_joint_past_its_velocity_limit(monkeypatch, profile):
     random, shares = np.random.default_rng(0), []
-    with Rig(profile, {"controllers": SCRIPTED, "limits": {"tracking_error": 100}}) as arm:
+    with Rig(profile, {"controllers": SCRIPTED, "limits": {"tracking_error": 100}, **NO_COLLISIONS}) as arm:
         robot = arm.loop.robot
         arm.session.sim.reflex.enabled = False
         singly = np.vstack([np.eye(robot.size), -np.eye(robot.size)])

@@ -1,7 +1,9 @@
 <?xml version="1.0"?>
 <!--
   Franka FR3 with no hand. Kinematics, inertias and limits are Franka Robotics' published figures
-  (franka_description); damping and friction are MuJoCo Menagerie's. The shapes are only for looks.
+  (franka_description); damping and friction are MuJoCo Menagerie's. The visuals are only for looks.
+  The collision shapes were fitted to enclose the vendor's collision meshes. A cylinder with a sphere at
+  each end is a capsule. The last link has flat shapes, so that the flange can come down to a surface.
 -->
 <robot name="fr3">
   <material name="shell"><color rgba="0.93 0.93 0.93 1"/></material>
@@ -22,6 +24,18 @@
     </inertial>
     <visual><origin xyz="-0.02 0 0.02" rpy="0 0 0"/><geometry><cylinder radius="0.105" length="0.04"/></geometry><material name="trim"/></visual>
     <visual><origin xyz="0 0 0.09" rpy="0 0 0"/><geometry><cylinder radius="0.075" length="0.1"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.063 0.006 0.06" rpy="0 2.3215 2.5967"/><geometry><cylinder radius="0.066" length="0.1055"/></geometry></collision>
+    <collision><origin xyz="-0.03 -0.014 0.096"/><geometry><sphere radius="0.066"/></geometry></collision>
+    <collision><origin xyz="-0.096 0.026 0.024"/><geometry><sphere radius="0.066"/></geometry></collision>
+    <collision><origin xyz="-0.0595 -0.0445 0.0305" rpy="0 1.459 -0.289"/><geometry><cylinder radius="0.058" length="0.1165"/></geometry></collision>
+    <collision><origin xyz="-0.115 -0.028 0.024"/><geometry><sphere radius="0.058"/></geometry></collision>
+    <collision><origin xyz="-0.004 -0.061 0.037"/><geometry><sphere radius="0.058"/></geometry></collision>
+    <collision><origin xyz="-0.0065 0.02 0.0685" rpy="0 0.6724 -1.04"/><geometry><cylinder radius="0.073" length="0.0856"/></geometry></collision>
+    <collision><origin xyz="-0.02 0.043 0.035"/><geometry><sphere radius="0.073"/></geometry></collision>
+    <collision><origin xyz="0.007 -0.003 0.102"/><geometry><sphere radius="0.073"/></geometry></collision>
+    <collision><origin xyz="0.01 0.01 0.065" rpy="0 0.4716 2.583"/><geometry><cylinder radius="0.068" length="0.0831"/></geometry></collision>
+    <collision><origin xyz="0.026 0 0.028"/><geometry><sphere radius="0.068"/></geometry></collision>
+    <collision><origin xyz="-0.006 0.02 0.102"/><geometry><sphere radius="0.068"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint1" type="revolute">
@@ -42,6 +56,12 @@
     <visual><origin xyz="0 0 -0.09" rpy="0 0 0"/><geometry><cylinder radius="0.06" length="0.18"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.0425 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.062" length="0.085"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.0885 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.05" length="0.007"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.0145 -0.0805" rpy="0 0.1857 -1.5708"/><geometry><cylinder radius="0.064" length="0.1679"/></geometry></collision>
+    <collision><origin xyz="0 0.001 -0.163"/><geometry><sphere radius="0.064"/></geometry></collision>
+    <collision><origin xyz="0 -0.03 0.002"/><geometry><sphere radius="0.064"/></geometry></collision>
+    <collision><origin xyz="0 -0.042 -0.0835" rpy="0 2.7345 1.5708"/><geometry><cylinder radius="0.059" length="0.1819"/></geometry></collision>
+    <collision><origin xyz="0 -0.078 0"/><geometry><sphere radius="0.059"/></geometry></collision>
+    <collision><origin xyz="0 -0.006 -0.167"/><geometry><sphere radius="0.059"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint2" type="revolute">
@@ -62,6 +82,12 @@
     <visual><origin xyz="0 0 0.0885" rpy="0 0 0"/><geometry><cylinder radius="0.05" length="0.007"/></geometry><material name="trim"/></visual>
     <visual><origin xyz="0 -0.095 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.057" length="0.19"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.195 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.059" length="0.01"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.0805 0.0155" rpy="0 1.3894 1.5708"/><geometry><cylinder radius="0.064" length="0.1718"/></geometry></collision>
+    <collision><origin xyz="0 -0.165 0"/><geometry><sphere radius="0.064"/></geometry></collision>
+    <collision><origin xyz="0 0.004 0.031"/><geometry><sphere radius="0.064"/></geometry></collision>
+    <collision><origin xyz="0 -0.083 0.042" rpy="0 1.9901 -1.5708"/><geometry><cylinder radius="0.059" length="0.1817"/></geometry></collision>
+    <collision><origin xyz="0 0 0.079"/><geometry><sphere radius="0.059"/></geometry></collision>
+    <collision><origin xyz="0 -0.166 0.005"/><geometry><sphere radius="0.059"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint3" type="revolute">
@@ -83,6 +109,12 @@
     <visual><origin xyz="0.0412 0 -0.025" rpy="0 1.0259 0"/><geometry><cylinder radius="0.05" length="0.09647"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0.0825 0.039 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.056" length="0.072"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0.0825 0.0785 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.045" length="0.007"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0.048 0.016 -0.033" rpy="0 0.8674 0.4522"/><geometry><cylinder radius="0.067" length="0.1020"/></geometry></collision>
+    <collision><origin xyz="0.013 -0.001 -0.066"/><geometry><sphere radius="0.067"/></geometry></collision>
+    <collision><origin xyz="0.083 0.033 0"/><geometry><sphere radius="0.067"/></geometry></collision>
+    <collision><origin xyz="0.0415 0.0255 -0.0465" rpy="0 0.8086 0.551"/><geometry><cylinder radius="0.066" length="0.1347"/></geometry></collision>
+    <collision><origin xyz="0 0 -0.093"/><geometry><sphere radius="0.066"/></geometry></collision>
+    <collision><origin xyz="0.083 0.051 0"/><geometry><sphere radius="0.066"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint4" type="revolute">
@@ -104,6 +136,12 @@
     <visual><origin xyz="-0.0412 0.03 0" rpy="0 1.5708 2.5128"/><geometry><cylinder radius="0.05" length="0.102"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.0825 0.06 0"/><geometry><sphere radius="0.054"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.0825 0.0925 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.054" length="0.065"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.042 0.047 0.026" rpy="0 1.9658 2.2881"/><geometry><cylinder radius="0.066" length="0.1351"/></geometry></collision>
+    <collision><origin xyz="-0.001 0 0.052"/><geometry><sphere radius="0.066"/></geometry></collision>
+    <collision><origin xyz="-0.083 0.094 0"/><geometry><sphere radius="0.066"/></geometry></collision>
+    <collision><origin xyz="-0.035 0.034 0.0155" rpy="0 1.8913 2.3865"/><geometry><cylinder radius="0.069" length="0.0984"/></geometry></collision>
+    <collision><origin xyz="-0.001 0.002 0.031"/><geometry><sphere radius="0.069"/></geometry></collision>
+    <collision><origin xyz="-0.069 0.066 0"/><geometry><sphere radius="0.069"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint5" type="revolute">
@@ -126,6 +164,12 @@
     <visual><origin xyz="0 0.035 -0.095" rpy="0 0.2573 1.5708"/><geometry><cylinder radius="0.032" length="0.1965"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.0625 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.047" length="0.065"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.0975 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.037" length="0.005"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 0.0485 -0.076" rpy="0 2.9236 -1.5708"/><geometry><cylinder radius="0.07" length="0.1618"/></geometry></collision>
+    <collision><origin xyz="0 0.066 0.003"/><geometry><sphere radius="0.07"/></geometry></collision>
+    <collision><origin xyz="0 0.031 -0.155"/><geometry><sphere radius="0.07"/></geometry></collision>
+    <collision><origin xyz="-0.001 0.0175 -0.1955" rpy="0 2.6345 -1.5708"/><geometry><cylinder radius="0.067" length="0.0721"/></geometry></collision>
+    <collision><origin xyz="-0.001 0.035 -0.164"/><geometry><sphere radius="0.067"/></geometry></collision>
+    <collision><origin xyz="-0.001 0 -0.227"/><geometry><sphere radius="0.067"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint6" type="revolute">
@@ -145,6 +189,12 @@
     <visual><origin xyz="0 0 0.006" rpy="0 0 0"/><geometry><cylinder radius="0.046" length="0.068"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0.044 0 0" rpy="0 1.5708 0"/><geometry><cylinder radius="0.036" length="0.088"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0.088 0.0025 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.044" length="0.105"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="0.0445 -0.008 0.0035" rpy="0 1.4725 2.9205"/><geometry><cylinder radius="0.057" length="0.0917"/></geometry></collision>
+    <collision><origin xyz="0.089 -0.018 -0.001"/><geometry><sphere radius="0.057"/></geometry></collision>
+    <collision><origin xyz="0 0.002 0.008"/><geometry><sphere radius="0.057"/></geometry></collision>
+    <collision><origin xyz="0.055 0.024 0.0015" rpy="0 1.4864 -2.7234"/><geometry><cylinder radius="0.055" length="0.0593"/></geometry></collision>
+    <collision><origin xyz="0.082 0.036 -0.001"/><geometry><sphere radius="0.055"/></geometry></collision>
+    <collision><origin xyz="0.028 0.012 0.004"/><geometry><sphere radius="0.055"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint7" type="revolute">
@@ -163,6 +213,8 @@
     </inertial>
     <visual><origin xyz="0 0 0.072" rpy="0 0 0"/><geometry><cylinder radius="0.044" length="0.04"/></geometry><material name="trim"/></visual>
     <visual><origin xyz="0 0 0.0995" rpy="0 0 0"/><geometry><cylinder radius="0.0315" length="0.015"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="0 0 0.0785"/><geometry><cylinder radius="0.046" length="0.057"/></geometry></collision>
+    <collision><origin xyz="0.0113 0.0113 0.075" rpy="0 0 0.7854"/><geometry><box size="0.146 0.088 0.05"/></geometry></collision>
   </link>
 
   <joint name="fr3_joint8" type="fixed">

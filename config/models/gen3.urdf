@@ -1,7 +1,9 @@
 <?xml version="1.0"?>
 <!--
   Kinova Gen3 with 7 joints and no gripper, from the figures in ros2_kortex. Joints 2, 4 and 6 have the
-  tighter of the two sets of limits published there. The shapes are only for looks.
+  tighter of the two sets of limits published there. The visuals are only for looks.
+  The collision shapes were fitted to enclose the vendor's collision meshes. A cylinder with a sphere at
+  each end is a capsule. The last link has flat shapes, so that the flange can come down to a surface.
 -->
 <robot name="gen3">
   <material name="shell"><color rgba="0.93 0.93 0.93 1"/></material>
@@ -14,6 +16,9 @@
       <inertia ixx="0.004622" ixy="9e-06" ixz="6e-05" iyy="0.004495" iyz="9e-06" izz="0.002079"/>
     </inertial>
     <visual><origin xyz="0 0 0.078" rpy="0 0 0"/><geometry><cylinder radius="0.046" length="0.156"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.0025 0 0.0805" rpy="0 0.0387 0"/><geometry><cylinder radius="0.054" length="0.1291"/></geometry></collision>
+    <collision><origin xyz="-0.005 0 0.016"/><geometry><sphere radius="0.054"/></geometry></collision>
+    <collision><origin xyz="0 0 0.145"/><geometry><sphere radius="0.054"/></geometry></collision>
   </link>
 
   <joint name="joint_1" type="continuous">
@@ -32,6 +37,9 @@
     <visual><origin xyz="0 0 -0.064" rpy="0 3.1416 0"/><geometry><cylinder radius="0.046" length="0.128"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 -0.128"/><geometry><sphere radius="0.046"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 0 0"/><geometry><cylinder radius="0.048" length="0.012"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.004 -0.0805" rpy="0 3.0593 -1.5708"/><geometry><cylinder radius="0.054" length="0.0973"/></geometry></collision>
+    <collision><origin xyz="0 0 -0.032"/><geometry><sphere radius="0.054"/></geometry></collision>
+    <collision><origin xyz="0 -0.008 -0.129"/><geometry><sphere radius="0.054"/></geometry></collision>
   </link>
 
   <joint name="joint_2" type="revolute">
@@ -50,6 +58,9 @@
     <visual><origin xyz="0 -0.105 -0.003" rpy="0 1.5994 -1.5708"/><geometry><cylinder radius="0.044" length="0.2101"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.21 -0.006"/><geometry><sphere radius="0.044"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 0 0"/><geometry><cylinder radius="0.046" length="0.012"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.1045 -0.014" rpy="0 1.6465 1.5708"/><geometry><cylinder radius="0.049" length="0.2116"/></geometry></collision>
+    <collision><origin xyz="0 -0.21 -0.006"/><geometry><sphere radius="0.049"/></geometry></collision>
+    <collision><origin xyz="0 0.001 -0.022"/><geometry><sphere radius="0.049"/></geometry></collision>
   </link>
 
   <joint name="joint_3" type="continuous">
@@ -68,6 +79,9 @@
     <visual><origin xyz="0 0.003 -0.105" rpy="0 3.113 1.5708"/><geometry><cylinder radius="0.044" length="0.2101"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.006 -0.21"/><geometry><sphere radius="0.044"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 0 0"/><geometry><cylinder radius="0.046" length="0.012"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.0025 -0.122" rpy="0 3.1147 -1.5708"/><geometry><cylinder radius="0.053" length="0.1861"/></geometry></collision>
+    <collision><origin xyz="0 0 -0.029"/><geometry><sphere radius="0.053"/></geometry></collision>
+    <collision><origin xyz="0 -0.005 -0.215"/><geometry><sphere radius="0.053"/></geometry></collision>
   </link>
 
   <joint name="joint_4" type="revolute">
@@ -86,6 +100,9 @@
     <visual><origin xyz="0 -0.104 -0.003" rpy="0 1.5996 -1.5708"/><geometry><cylinder radius="0.04" length="0.2081"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.208 -0.006"/><geometry><sphere radius="0.04"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 0 0"/><geometry><cylinder radius="0.042" length="0.012"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.0935 -0.0135" rpy="0 1.5035 -1.5708"/><geometry><cylinder radius="0.048" length="0.1934"/></geometry></collision>
+    <collision><origin xyz="0 0.003 -0.02"/><geometry><sphere radius="0.048"/></geometry></collision>
+    <collision><origin xyz="0 -0.19 -0.007"/><geometry><sphere radius="0.048"/></geometry></collision>
   </link>
 
   <joint name="joint_5" type="continuous">
@@ -104,6 +121,9 @@
     <visual><origin xyz="0 0 -0.053" rpy="0 3.1416 0"/><geometry><cylinder radius="0.036" length="0.106"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 -0.106"/><geometry><sphere radius="0.036"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.012"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.0065 -0.0675" rpy="0 2.9743 -1.5708"/><geometry><cylinder radius="0.044" length="0.0781"/></geometry></collision>
+    <collision><origin xyz="0 0 -0.029"/><geometry><sphere radius="0.044"/></geometry></collision>
+    <collision><origin xyz="0 -0.013 -0.106"/><geometry><sphere radius="0.044"/></geometry></collision>
   </link>
 
   <joint name="joint_6" type="revolute">
@@ -122,6 +142,9 @@
     <visual><origin xyz="0 -0.053 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.036" length="0.106"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.106 0"/><geometry><sphere radius="0.036"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.012"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 -0.051 -0.01" rpy="0 1.7682 1.5708"/><geometry><cylinder radius="0.04" length="0.1020"/></geometry></collision>
+    <collision><origin xyz="0 -0.101 0"/><geometry><sphere radius="0.04"/></geometry></collision>
+    <collision><origin xyz="0 -0.001 -0.02"/><geometry><sphere radius="0.04"/></geometry></collision>
   </link>
 
   <joint name="joint_7" type="continuous">
@@ -138,6 +161,8 @@
       <inertia ixx="0.000214" ixy="0" ixz="1e-06" iyy="0.000223" iyz="-2e-06" izz="0.00024"/>
     </inertial>
     <visual><origin xyz="0 0 -0.0308" rpy="0 3.1416 0"/><geometry><cylinder radius="0.038" length="0.0615"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 0 -0.033"/><geometry><cylinder radius="0.038" length="0.063"/></geometry></collision>
+    <collision><origin xyz="0 -0.0375 -0.052"/><geometry><box size="0.092 0.075 0.025"/></geometry></collision>
   </link>
 
   <joint name="end_effector" type="fixed">

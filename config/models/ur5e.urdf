@@ -1,7 +1,9 @@
 <?xml version="1.0"?>
 <!--
   Universal Robots UR5e, from the nominal figures in Universal_Robots_ROS2_Description, which give no
-  friction. A real arm's calibration differs slightly. The shapes are only for looks.
+  friction. A real arm's calibration differs slightly. The visuals are only for looks.
+  The collision shapes were fitted to enclose the vendor's collision meshes. A cylinder with a sphere at
+  each end is a capsule. The last link has flat shapes, so that the flange can come down to a surface.
 -->
 <robot name="ur5e">
   <material name="shell"><color rgba="0.78 0.79 0.8 1"/></material>
@@ -28,6 +30,7 @@
       <inertia ixx="0.004433332" ixy="0" ixz="0" iyy="0.004433332" iyz="0" izz="0.0072"/>
     </inertial>
     <visual><origin xyz="0 0 0.05" rpy="0 0 0"/><geometry><cylinder radius="0.07" length="0.1"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="0 0 0.038"/><geometry><sphere radius="0.086"/></geometry></collision>
   </link>
 
   <joint name="shoulder_pan_joint" type="revolute">
@@ -45,6 +48,9 @@
     </inertial>
     <visual><origin xyz="0 0 0.005" rpy="0 0 0"/><geometry><cylinder radius="0.06" length="0.13"/></geometry><material name="trim"/></visual>
     <visual><origin xyz="0 -0.035 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.058" length="0.07"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="0 -0.0085 -0.003" rpy="0 1.1384 -1.5708"/><geometry><cylinder radius="0.084" length="0.0143"/></geometry></collision>
+    <collision><origin xyz="0 -0.002 -0.006"/><geometry><sphere radius="0.084"/></geometry></collision>
+    <collision><origin xyz="0 -0.015 0"/><geometry><sphere radius="0.084"/></geometry></collision>
   </link>
 
   <joint name="shoulder_lift_joint" type="revolute">
@@ -63,6 +69,15 @@
     <visual><origin xyz="0 0 0.135" rpy="0 0 0"/><geometry><cylinder radius="0.06" length="0.13"/></geometry><material name="trim"/></visual>
     <visual><origin xyz="-0.2125 0 0.138" rpy="0 1.5708 3.1416"/><geometry><cylinder radius="0.045" length="0.425"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.425 0 0.135" rpy="0 0 0"/><geometry><cylinder radius="0.058" length="0.13"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="-0.212 0 0.105" rpy="0 1.6036 -3.1416"/><geometry><cylinder radius="0.071" length="0.4262"/></geometry></collision>
+    <collision><origin xyz="0.001 0 0.112"/><geometry><sphere radius="0.071"/></geometry></collision>
+    <collision><origin xyz="-0.425 0 0.098"/><geometry><sphere radius="0.071"/></geometry></collision>
+    <collision><origin xyz="-0.213 0 0.16" rpy="0 1.5708 3.1416"/><geometry><cylinder radius="0.069" length="0.4140"/></geometry></collision>
+    <collision><origin xyz="-0.006 0 0.16"/><geometry><sphere radius="0.069"/></geometry></collision>
+    <collision><origin xyz="-0.42 0 0.16"/><geometry><sphere radius="0.069"/></geometry></collision>
+    <collision><origin xyz="-0.1615 0.048 0.0975" rpy="0 1.3612 3.1416"/><geometry><cylinder radius="0.015" length="0.2259"/></geometry></collision>
+    <collision><origin xyz="-0.051 0.048 0.074"/><geometry><sphere radius="0.015"/></geometry></collision>
+    <collision><origin xyz="-0.272 0.048 0.121"/><geometry><sphere radius="0.015"/></geometry></collision>
   </link>
 
   <joint name="elbow_joint" type="revolute">
@@ -81,6 +96,12 @@
     <visual><origin xyz="0 0 0.015" rpy="0 0 0"/><geometry><cylinder radius="0.056" length="0.11"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.1961 0 0.007" rpy="0 1.5708 3.1416"/><geometry><cylinder radius="0.037" length="0.3922"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.3922 0 0.015" rpy="0 0 0"/><geometry><cylinder radius="0.04" length="0.13"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="-0.209 0 -0.001" rpy="0 1.5156 0"/><geometry><cylinder radius="0.05" length="0.3626"/></geometry></collision>
+    <collision><origin xyz="-0.39 0 -0.011"/><geometry><sphere radius="0.05"/></geometry></collision>
+    <collision><origin xyz="-0.028 0 0.009"/><geometry><sphere radius="0.05"/></geometry></collision>
+    <collision><origin xyz="-0.1945 0 0.026" rpy="0 1.5047 0"/><geometry><cylinder radius="0.062" length="0.3939"/></geometry></collision>
+    <collision><origin xyz="-0.391 0 0.013"/><geometry><sphere radius="0.062"/></geometry></collision>
+    <collision><origin xyz="0.002 0 0.039"/><geometry><sphere radius="0.062"/></geometry></collision>
   </link>
 
   <joint name="wrist_1_joint" type="revolute">
@@ -98,6 +119,12 @@
     </inertial>
     <visual><origin xyz="0 0 -0.0275" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.055"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.0025 0" rpy="0 1.5708 -1.5708"/><geometry><cylinder radius="0.04" length="0.105"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 0.0115 -0.0245" rpy="0 2.6873 -1.5708"/><geometry><cylinder radius="0.047" length="0.0479"/></geometry></collision>
+    <collision><origin xyz="0 0.022 -0.003"/><geometry><sphere radius="0.047"/></geometry></collision>
+    <collision><origin xyz="0 0.001 -0.046"/><geometry><sphere radius="0.047"/></geometry></collision>
+    <collision><origin xyz="0 -0.0125 -0.0235" rpy="0 0.5071 -1.5708"/><geometry><cylinder radius="0.048" length="0.0515"/></geometry></collision>
+    <collision><origin xyz="0 0 -0.046"/><geometry><sphere radius="0.048"/></geometry></collision>
+    <collision><origin xyz="0 -0.025 -0.001"/><geometry><sphere radius="0.048"/></geometry></collision>
   </link>
 
   <joint name="wrist_2_joint" type="revolute">
@@ -115,6 +142,12 @@
     </inertial>
     <visual><origin xyz="0 0 -0.025" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.05"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0 0" rpy="0 1.5708 1.5708"/><geometry><cylinder radius="0.04" length="0.11"/></geometry><material name="trim"/></visual>
+    <collision><origin xyz="0 0.0125 -0.0095" rpy="0 2.184 -1.5708"/><geometry><cylinder radius="0.047" length="0.0330"/></geometry></collision>
+    <collision><origin xyz="0 0.026 0"/><geometry><sphere radius="0.047"/></geometry></collision>
+    <collision><origin xyz="0 -0.001 -0.019"/><geometry><sphere radius="0.047"/></geometry></collision>
+    <collision><origin xyz="0 -0.0125 -0.0105" rpy="0 0.8409 -1.5708"/><geometry><cylinder radius="0.047" length="0.0255"/></geometry></collision>
+    <collision><origin xyz="0 -0.003 -0.019"/><geometry><sphere radius="0.047"/></geometry></collision>
+    <collision><origin xyz="0 -0.022 -0.002"/><geometry><sphere radius="0.047"/></geometry></collision>
   </link>
 
   <joint name="wrist_3_joint" type="revolute">
@@ -131,6 +164,7 @@
       <inertia ixx="9.890414e-05" ixy="0" ixz="0" iyy="9.890414e-05" iyz="0" izz="0.0001321172"/>
     </inertial>
     <visual><origin xyz="0 0 -0.0225" rpy="0 0 0"/><geometry><cylinder radius="0.037" length="0.045"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="0 -0.003 -0.0229"/><geometry><cylinder radius="0.0415" length="0.046"/></geometry></collision>
   </link>
 
   <joint name="wrist_3-flange" type="fixed">

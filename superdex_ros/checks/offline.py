@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from superdex_ros.checks.collisions import judge_collisions
 from superdex_ros.checks.hold import HoldTrial
 from superdex_ros.checks.stability import POSES, Stability
 from superdex_ros.checks.trial import ControllerTrial
@@ -30,7 +31,7 @@ class OfflineChecks:
     def run(self) -> list[Finding]:
         """Every finding, with the stability of each mode last."""
         model = self._model()
-        findings = [self._config(), self._interfaces(), model, self._gravity()]
+        findings = [self._config(), self._interfaces(), model, self._gravity(), judge_collisions(self._loop)]
         if model.passed or not len(self._robot.on_effort):
             findings.append(HoldTrial(self._robot, self._drivers, self._settings.sim.timestep).judge())
             findings += [self._judge(mode, advise=True) for mode in self._trials]

@@ -7,19 +7,24 @@ from typing import Any
 import numpy as np
 
 from superdex_ros.arrays import Array
+from superdex_ros.checks.collisions import nearest_obstacle
 from superdex_ros.checks.hold import Gains, HoldTrial, rounded
 from superdex_ros.checks.stability import POSES, Stability
 from superdex_ros.checks.trial import ControllerTrial
 from superdex_ros.drivers import make_drivers
 from superdex_ros.errors import InputError, errors_in_file
 from superdex_ros.loop.control_loop import ControlLoop
+from superdex_ros.model.collision.model import CollisionModel
+from superdex_ros.model.groups import group_entries, make_groups
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab, Joint
 from superdex_ros.model.robot import EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE, RobotModel
+from superdex_ros.safety.clearances import TOOL_CLEARANCE
 from superdex_ros.settings.load import Data, settings_from
 from superdex_ros.settings.merge import merge
 from superdex_ros.settings.schema import DEFAULT_MODE, Settings
+from superdex_ros.settings.shapes import TABLE
 
 DRIVER = "superdex_arm"
 _MAX_FREQUENCY = 50.0  # rad/s, of a joint whose neighbours are free
@@ -47,6 +52,7 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
     data |= {key: overrides[key] for key in ("rates", "delay", "fix_base", "base_pose") if key in overrides}
     with errors_in_file(str(path)):
         robot = RobotModel(_settings(data, path), prefab)
+        data |= _table(data, path, robot)
     free, locked, gravity = _survey(robot)
     stated = robot.effort_limit[robot.driven]
     acceleration = robot.by_kind((3.0, 1.0))[robot.driven]
@@ -80,6 +86,14 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
 
 def _settings(data: Data, path: Path) -> Settings:
     return settings_from(data, {"": str(path)})
+
+
+def _table(data: Data, path: Path, robot: RobotModel) -> Data:
+    """The mounting plane as an obstacle, unless the robot is already on or under it at home, as one that hangs is."""
+    table: Data = {"obstacles": {TABLE: {"type": "plane", "frame": "base"}}}
+    settings = _settings(data | table, path)
+    model = CollisionModel(robot, make_groups(robot, group_entries(settings), settings), settings)
+    return {} if nearest_obstacle(model, robot.home, TOOL_CLEARANCE) else table
 
 
 def _with_gains(data: Data, names: list[str], law: Gains, hold: Gains) -> Data:

@@ -75,7 +75,7 @@ def _settings(options: Namespace, *, is_for_an_arm: bool, dry_run: bool = False)
 
 def _runtime(settings: Settings, node: "CommandNode | None", timeout_s: float) -> Runtime:
     topic = settings.description_topic
-    return Runtime(build(settings, node.description(topic, settings.prefix, timeout_s) if node and topic else None))
+    return Runtime(build(settings, node.description(topic, settings, timeout_s) if node and topic else None))
 
 
 def _offline_findings(loop: ControlLoop) -> list[Finding]:

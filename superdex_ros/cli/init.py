@@ -23,6 +23,8 @@ _COMMENTS = {
     "better: the gains below are stable only if the real arm has about this much.",
     "tool": "The frame that pose goals move.",
     "groups": "The arms, each with its own tool, and the grippers.",
+    "obstacles": "What the arm is kept away from: planes, boxes, spheres and capsules. 'table' is the plane that it "
+    "is mounted on. For an arm on a pedestal, replace it with what is really there.",
     "rates": "In Hz. They need not divide each other.",
     "delay": "From a measurement to its command taking effect, in s. 'check' judges the gains with it.",
     "state": "The joint state broadcaster's own topic, and how long in s a joint may go unreported.",

@@ -15,7 +15,9 @@ from superdex_ros.trace.replay import replay_trace
 
 def explain(options: Namespace) -> int:
     explanation = explain_trace(_load(options.trace))
-    print(json.dumps({"layer": explanation.layer, **dataclasses.asdict(explanation)}) if options.json else explanation)
+    nearest = explanation.nearest._asdict() if explanation.nearest else None
+    data = {"layer": explanation.layer, **dataclasses.asdict(explanation), "nearest": nearest}
+    print(json.dumps(data) if options.json else explanation)
     return 1 if explanation.problems else 0
 
 

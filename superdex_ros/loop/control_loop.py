@@ -13,6 +13,7 @@ from superdex_ros.loop.journal import Journal
 from superdex_ros.loop.mode import Mode
 from superdex_ros.loop.mode_switch import check_switch, hand_over
 from superdex_ros.loop.records import ArrivalRecord, GoalRecord, RefusalCause, StepRecord
+from superdex_ros.model.collision.model import CollisionModel
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import NEVER, State, StateSources, unwrapped
@@ -60,6 +61,7 @@ class ControlLoop:
         self.sources = StateSources(robot, self.groups, settings)
         self.drivers = make_drivers(settings, robot.driver_joints)
         self._dynamics = Dynamics(robot)
+        self.collisions = CollisionModel(robot, self.groups, settings)
         self.modes = {name: self._build_mode(name, own) for name, own in settings_of.items()}
         self.mode = self.modes[DEFAULT_MODE]
         if self.mode.action_error and all(mode.action_error for mode in self.modes.values()):
@@ -262,7 +264,7 @@ class ControlLoop:
     def _apply(self, record: GoalRecord, goal_id: int, sent: Input, position: Array) -> None:
         try:
             sent.check(self.mode.abilities)  # the mode may have changed since it came
-            motions = self._plan(sent, position)
+            motions = self._plan(record.now_ns, sent, position)
         except InputError as error:
             if goal_id not in self._withdrawn:
                 self._count_refusal(str(error))
@@ -279,10 +281,11 @@ class ControlLoop:
         if isinstance(sent, Action):
             record.action = sent.values
 
-    def _plan(self, sent: Input, position: Array) -> list[Motion]:
+    def _plan(self, now_ns: int, sent: Input, position: Array) -> list[Motion]:
         """The motions that this input would start. Raises `InputError` if it, or a guard, refuses."""
         motions = sent.plan(self.mode.abilities, self.motions.motions, position)
         for motion in motions:
+            self.motions.recognize_stream(now_ns, motion)
             for guard in self.mode.guards:
                 guard.check_goal(motion)
         return motions
@@ -290,14 +293,14 @@ class ControlLoop:
     def _try_out(self, now_ns: int, sent: Input, state: State | None) -> None:
         """Raise the `InputError` that the next goal step would find, where that can be told now."""
         if self.phase == "running":
-            self._plan(sent, self._position)
+            self._plan(now_ns, sent, self._position)
         elif state is not None:
             try:
                 position = self.check_start(now_ns, state).motion[0]
             except Fault:
                 return
             self.motions.hold(position)
-            self._plan(sent, position)
+            self._plan(now_ns, sent, position)
 
     # The control step
 
@@ -461,7 +464,9 @@ class ControlLoop:
     def _build_mode(self, name: str, settings: Settings) -> Mode:
         with errors_in_mode(name):
             robot = self.robot if name == DEFAULT_MODE else RobotModel(settings, self.robot.prefab)
-            return Mode(name, settings, robot, self.assembly, self.layout, self.sources, self._dynamics)
+            return Mode(
+                name, settings, robot, self.assembly, self.layout, self.sources, self._dynamics, self.collisions
+            )
 
     def _use(self, mode: Mode) -> None:
         self.mode = mode

@@ -6,11 +6,13 @@ from superdex_ros.errors import InputError
 from superdex_ros.loop.assembly import Assembly
 from superdex_ros.loop.tick import POSE_FIELD, POSITION_FIELDS, REFERENCE_FIELDS
 from superdex_ros.loop.validate import check_actions_are_served, joints_reading
+from superdex_ros.model.collision.model import CollisionModel
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import StateSources
 from superdex_ros.motion.base import Abilities
 from superdex_ros.motion.limits import MotionLimits
 from superdex_ros.motion.parts import ActionLayout
+from superdex_ros.safety.clearances import Clearances
 from superdex_ros.safety.dynamics import Dynamics
 from superdex_ros.safety.guards import GUARDS
 from superdex_ros.safety.guards.base import GuardSetup
@@ -31,6 +33,7 @@ class Mode:
         actions: ActionLayout,
         sources: StateSources,
         dynamics: Dynamics,
+        collisions: CollisionModel,
     ) -> None:
         """`settings` and `robot` are this mode's own. The rest is shared by all modes."""
         self.name, self.robot = name, robot
@@ -55,6 +58,7 @@ class Mode:
             f"the mode {name!r} takes no actions: {self.action_error}" if self.action_error else "",
         )
         position_followers = np.union1d(joints_reading(slots, *POSITION_FIELDS), robot.on_position)
+        self.clearances = Clearances(collisions, settings.limits, self.pose_followers)
         setup = GuardSetup(
             robot,
             groups,
@@ -64,6 +68,11 @@ class Mode:
             actions,
             position_followers,
             self.pose_followers,
+            assembly.motions,
+            dynamics,
+            collisions,
+            self.clearances,
+            settings.dry_run,
         )
         self.guards = [kind(setup) for kind in GUARDS]
         self.watched_arms = sorted({arm for guard in self.guards for arm in guard.watches})

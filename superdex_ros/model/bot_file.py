@@ -11,6 +11,7 @@ import numpy as np
 
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.files import parse_json_object, read_bytes, read_json_object
+from superdex_ros.model.collision.hull import hull_of_file
 from superdex_ros.model.prefab import (
     MAX_LINKS,
     MAX_MEGABYTES,
@@ -149,6 +150,10 @@ def _link(entry: _Entry, joint: Joint, parent: str | None, path: Path) -> Link:
         if "mass" not in entry.values:
             log.warning("%s: link %r has no mass, and none is derived from its mesh", path.name, link.name)
         link.shapes = (Shape("mesh", (1.0, 1.0, 1.0), file=str(path.parent / shape)),)
+        try:
+            link.collision_shapes = (hull_of_file(link.shapes[0].file, link.shapes[0].size),)
+        except InputError as error:
+            link.collision_problem = str(error)
     return link
 
 

@@ -6,10 +6,17 @@ The arm is known by its joints' names, so these limits hold for every config and
 import re
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+from superdex_ros.arrays import Array
 from superdex_ros.model.envelope import SpeedCurve, SpeedEnvelope
 from superdex_ros.model.prefab import Joint
 
 EFFORT_RATE = 1000.0  # N m/s, on every joint
+# Franka does not publish its self-collision model. These are the figures of the simulator franka-sim.
+_REFLEX_DISTANCE = 0.05  # m between two links
+_REFLEX_JOINTS = 3  # between them, at least
 
 _JOINT_NAME = re.compile(r"fr3(?:v2(?:_1)?)?_joint([1-7])$")
 # From libfranka's rate_limiting.h.
@@ -36,6 +43,15 @@ _FROM_SYSTEM_5_9 = (
 
 def is_fr3_joint(joint: Joint) -> bool:
     return bool(_JOINT_NAME.search(joint.name))
+
+
+def reflex_distances(joints: Sequence[Joint], between: NDArray[np.bool_]) -> Array:
+    """How near two parts of the robot may come before a self-collision reflex, in m.
+
+    `between` has a row for each pair of parts, which marks the DOFs on the way from one to the other.
+    """
+    count = between[:, [is_fr3_joint(joint) for joint in joints]].sum(axis=1)
+    return np.where(count >= _REFLEX_JOINTS, _REFLEX_DISTANCE, 0.0)
 
 
 def speed_envelope(joints: Sequence[Joint]) -> SpeedEnvelope | None:

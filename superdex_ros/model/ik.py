@@ -35,28 +35,31 @@ def joint_change(jacobian: Array, error: Array, damping: float = 0.0) -> Array:
     return change
 
 
-def distance_out_of_reach(
+def nearest_solution(
     group: Group,
     kinematics: GroupKinematics,
     start: Array,
     target: TransformRT,
     limits: tuple[Array, Array],
     tries: int,
-) -> float:
-    """How near the tool gets to `target`, in weighted m, by iterating from `start` within the joints' limits.
+) -> tuple[Array, float]:
+    """The joints' position that brings the tool nearest to `target`, by iterating from `start` within their limits.
 
-    The orientation counts only for an arm that can hold it. Zero means that a solution was found.
+    Also returns how near that is, in weighted m, which is zero for a solution. The orientation counts only for an
+    arm that can hold it.
     """
     weights = row_weights(group)
     lower, upper = np.minimum(limits[0], start), np.maximum(limits[1], start)
-    position, nearest = start, np.inf
+    position, nearest = start, (start, np.inf)
     for _ in range(tries):
         error = kinematics.pose_at(position).error_to(target) * weights
         if not group.can_hold_orientation:
             error[3:] = 0.0
-        nearest = min(nearest, float(np.linalg.norm(error)))
-        if nearest < _SOLVED:
-            return 0.0
+        distance = float(np.linalg.norm(error))
+        if distance < _SOLVED:
+            return position, 0.0
+        if distance < nearest[1]:
+            nearest = (position, distance)
         jacobian = kinematics.jacobian() * weights[:, None]
         change = joint_change(jacobian, error, error.dot(error))
         is_stuck = ((position <= lower) & (change < 0)) | ((position >= upper) & (change > 0))

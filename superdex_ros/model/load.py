@@ -9,6 +9,7 @@ from superdex_ros.model.bot_file import read_bot_file
 from superdex_ros.model.mjcf import read_mjcf
 from superdex_ros.model.prefab import MAX_MEGABYTES, BotPrefab
 from superdex_ros.model.urdf import parse_xml, read_urdf
+from superdex_ros.settings.schema import Settings
 
 DESCRIPTION_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf", ".superdex_bot")
 
@@ -45,6 +46,22 @@ def load_bot_prefab_from_urdf_text(text: str, origin: str, prefix: str = "") -> 
             for attribute in element.attrib.keys() & {"name", "link", "joint"}:
                 element.set(attribute, element.attrib[attribute].removeprefix(prefix))
         return read_urdf(root, Path())
+
+
+def published_description(text: str, topic: str, settings: Settings) -> BotPrefab:
+    """The description on a topic. A link that the config's own file has too keeps that file's collision shapes.
+
+    The topic carries no meshes, so they may be missing here. And the arm is then guarded just as it was in simulation.
+    """
+    prefab = load_bot_prefab_from_urdf_text(text, topic, settings.prefix)
+    if settings.description and Path(settings.description).is_file():
+        own = load_bot_prefab_from_file(settings.description)
+        shapes = {link.name: link.collision_shapes for link in own.links if link.collision_shapes}
+        for link in prefab.links:
+            if link.name in shapes:
+                link.collision_shapes, link.collision_problem = shapes[link.name], ""
+        prefab.excluded_pairs = own.excluded_pairs
+    return prefab
 
 
 def _expand_xacro(path: Path) -> str:

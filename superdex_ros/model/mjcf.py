@@ -1,5 +1,6 @@
 """MJCF as a prefab. MuJoCo compiles the file, and the robot is picked out of the scene."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from superdex_ros.errors import InputError
 from superdex_ros.files import read_bytes
-from superdex_ros.model.prefab import MAX_MEGABYTES, BotPrefab, Cycle, Joint, JointType, Link, Mimic
+from superdex_ros.model.collision.hull import hull_of_points
+from superdex_ros.model.prefab import MAX_MEGABYTES, BotPrefab, CollisionShape, Cycle, Joint, JointType, Link, Mimic
 from superdex_ros.model.transform import (
     TransformRT,
     from_rotation_vector,
@@ -57,7 +59,8 @@ def joints_of_actuator(model: Any, actuator: int) -> list[int]:
 
 
 def read_mjcf(path: Path) -> BotPrefab:
-    model = compile_spec(load_spec(path))
+    spec = load_spec(path)
+    model = compile_spec(spec)
     roots = _robot_roots(model)
     bodies = [body for body in range(1, model.nbody) if model.body_rootid[body] in roots]
     links = [link for body in bodies for link in _links(model, body)]
@@ -77,7 +80,8 @@ def read_mjcf(path: Path) -> BotPrefab:
     _read_actuators(model, joints)
     cycles = _read_equalities(model, joints, taken)
     name = bytes(model.names).split(b"\0")[0].decode()
-    return BotPrefab(name, tuple(links), tuple(cycles), world_from_root.as_pose())
+    excluded = tuple((exclude.bodyname1, exclude.bodyname2) for exclude in spec.excludes)
+    return BotPrefab(name, tuple(links), tuple(cycles), world_from_root.as_pose(), excluded)
 
 
 def _check_includes(path: Path, folder: Path, above: tuple[Path, ...]) -> None:
@@ -129,7 +133,29 @@ def _links(model: Any, index: int) -> list[Link]:
     axes = TransformRT(from_wxyz(body.iquat)).rotation_matrix()
     xx, xy, xz, yy, yz, zz = (axes @ np.diag(body.inertia) @ axes.T)[np.triu_indices(3)].tolist()
     link.moment_of_inertia = (xx, xy, xz, yy, yz, zz)
+    _read_collisions(link, model, index)
     return links
+
+
+def _read_collisions(link: Link, model: Any, body: int) -> None:
+    """Take the body's geoms that can make contact, by their own flags or in a <pair>."""
+    for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == body)):
+        if geom.contype[0] or geom.conaffinity[0] or geom.id in model.pair_geom1 or geom.id in model.pair_geom2:
+            try:
+                link.collision_shapes += (_collision_shape(model, geom),)
+            except InputError as error:
+                link.collision_problem = str(error)
+
+
+def _collision_shape(model: Any, geom: Any) -> CollisionShape:
+    kind = mujoco.mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower()
+    pose = transform(from_wxyz(geom.quat), vector(geom.pos)).as_pose()
+    if kind in ("mesh", "sdf"):
+        first, count = model.mesh_vertadr[geom.dataid[0]], model.mesh_vertnum[geom.dataid[0]]
+        return dataclasses.replace(hull_of_points(model.mesh_vert[first : first + count]), pose=pose)
+    if kind in ("plane", "hfield"):
+        raise InputError(f"a {kind} is not a shape for a link")
+    return CollisionShape("box" if kind == "ellipsoid" else kind, vector(geom.size), pose)
 
 
 def _joint(model: Any, index: int, placement: TransformRT) -> Joint:

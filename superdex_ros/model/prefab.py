@@ -64,6 +64,19 @@ class Shape:
     file: str = ""
 
 
+@dataclass(frozen=True)
+class CollisionShape:
+    """A convex solid. `size` is as MuJoCo has it: radii and half lengths in m, with any axis or normal along z.
+
+    A hull is all that lies within `size[0]` of the convex hull of its `points`.
+    """
+
+    type: Literal["sphere", "capsule", "cylinder", "box", "hull", "plane"]
+    size: Vector
+    pose: Pose = field(default_factory=Pose)
+    points: tuple[Vector, ...] = ()
+
+
 @dataclass
 class Declared:
     """A sensor or actuator that a bot file puts on a link."""
@@ -88,6 +101,8 @@ class Link:
     shapes: tuple[Shape, ...] = ()
     sensors: tuple[Declared, ...] = ()
     actuators: tuple[Declared, ...] = ()
+    collision_shapes: tuple[CollisionShape, ...] = ()
+    collision_problem: str = ""  # why a collision shape that the description gives it could not be used
 
 
 @dataclass
@@ -107,6 +122,7 @@ class BotPrefab:
     links: tuple[Link, ...]
     cycles: tuple[Cycle, ...] = ()
     world_from_root: Pose = field(default_factory=Pose)
+    excluded_pairs: tuple[tuple[str, str], ...] = ()  # links whose contact with each other does not count
 
     def __post_init__(self) -> None:
         if len(self.links) > MAX_LINKS:
@@ -139,7 +155,7 @@ class BotPrefab:
         return [joint.default_position for joint in self.dof_joints if joint.type != "Free"]
 
     def as_data(self) -> dict[str, Any]:
-        """The description as plain data, without the shapes. They are only for looks, and name this machine's paths."""
+        """The description as plain data, without the shapes that are only drawn, which name this machine's paths."""
         data = asdict(self)
         for link in data["links"]:
             link["shapes"] = ()

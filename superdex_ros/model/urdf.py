@@ -1,5 +1,6 @@
-"""URDF as a prefab. Meshes are only for looks, so none has to exist."""
+"""URDF as a prefab. No mesh has to exist: a link that lacks one only notes that."""
 
+import dataclasses
 import logging
 import math
 import os
@@ -10,7 +11,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.model.prefab import BotPrefab, Joint, JointType, Link, Mimic, Shape
+from superdex_ros.model.collision.hull import hull_of_file
+from superdex_ros.model.collision.shapes import with_capsules_joined
+from superdex_ros.model.prefab import BotPrefab, CollisionShape, Joint, JointType, Link, Mimic, Shape
 from superdex_ros.model.transform import from_pose, from_rpy, quaternion, scaled, vector
 from superdex_ros.settings.schema import Pose
 
@@ -64,6 +67,7 @@ def read_urdf(robot: Element, folder: Path) -> BotPrefab:
             link.shapes = tuple(_shape(visual, colours, folder) for visual in element.findall("visual"))
         except InputError as error:
             log.warning("link %r is not drawn: %s", name, error)
+        _read_collisions(link, element.findall("collision"), folder)
         links.append(link)
     return BotPrefab(robot.get("name", "robot"), tuple(links))
 
@@ -119,6 +123,26 @@ def _shape(visual: Element, colours: dict[str | None, Element], folder: Path) ->
         if (colour := source.find("color")) is not None:
             shape.rgba = quaternion(_numbers(colour, "rgba", "0.8 0.8 0.8 1"))
     return shape
+
+
+def _read_collisions(link: Link, collisions: list[Element], folder: Path) -> None:
+    shapes = []
+    for collision in collisions:
+        try:
+            shapes.append(_collision_shape(collision, folder))
+        except InputError as error:
+            link.collision_problem = str(error)
+    link.collision_shapes = with_capsules_joined(shapes)
+
+
+def _collision_shape(collision: Element, folder: Path) -> CollisionShape:
+    tag = next(iter(_child(collision, "geometry")), _EMPTY).tag.rpartition("}")[2]  # Drake's capsule has a namespace
+    if tag not in ("box", "sphere", "cylinder", "capsule", "mesh"):
+        raise InputError("a <collision> has no box, sphere, cylinder, capsule or mesh")
+    shape = _shape(collision, {}, folder)
+    if shape.type == "mesh":
+        return dataclasses.replace(hull_of_file(shape.file, shape.size), pose=shape.pose)
+    return CollisionShape("capsule" if tag == "capsule" else shape.type, shape.size, shape.pose)
 
 
 def _locate(uri: str, folder: Path) -> str:

@@ -102,6 +102,7 @@ class MonitorModel:
         facts = {
             "Mode": status.mode if status else "-",
             "Goal": _newest_goal(status),
+            "Nearest": _nearest(self._values("clearance")),
             "Goal rate": _rate(timing, "goal"),
             "Control rate": _rate(timing, "control"),
             "State": f"{_number(joint_state, 'age (ms)', 1)} ms old, {_number(joint_state, 'rate (Hz)', 0)} Hz",
@@ -150,6 +151,12 @@ def _newest_goal(status: ControllerStatus | None) -> str:
     if not goals:
         return "-"
     return f"{goals[-1].status}: {goals[-1].reason}" if goals[-1].reason else goals[-1].status
+
+
+def _nearest(clearance: Mapping[str, str]) -> str:
+    if not clearance:
+        return "-"
+    return f"{clearance['first']} and {clearance['second']}, {float(clearance['distance (m)']) * 1e3:.0f} mm"
 
 
 def _number(values: Mapping[str, str], key: str, decimals: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
 from superdex_ros.model.groups import Group
-from superdex_ros.model.ik import distance_out_of_reach
+from superdex_ros.model.ik import nearest_solution
 from superdex_ros.model.transform import TransformRT, transform
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
 from superdex_ros.motion.joint_actions import JointAction, JointRamp, VelocityMove
@@ -62,7 +62,7 @@ class Action(Input):
                 motion = _pose_motion(abilities, earlier, target)
             else:
                 motion = _joint_motion(abilities, reference, target)
-            motion.load = layout.load_on(group, target)
+            motion.load, motion.is_streamed = layout.load_on(group, target), True
             motions.append(motion)
         return motions
 
@@ -103,7 +103,7 @@ def _winds_up(reference: GroupReference, before: TransformRT, after: TransformRT
 
     def out_of_reach(pose: TransformRT) -> float:
         bounds = (setpoint.lower, setpoint.upper)
-        return distance_out_of_reach(reference.group, kinematics, measured, pose, bounds, _IK_TRIES)
+        return nearest_solution(reference.group, kinematics, measured, pose, bounds, _IK_TRIES)[1]
 
     beyond = out_of_reach(after)
     return bool(beyond) and 0 < out_of_reach(before) < beyond

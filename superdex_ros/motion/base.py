@@ -1,5 +1,6 @@
 """What every input and every motion has."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.status import Obstruction, Shortfall
 
 MAX_MAGNITUDE = 1e6  # of any number in an input
+_NEAR_JOINTS, _NEAR_POSE = 0.3, 0.1  # rad or m; m
 
 
 class Goal(NamedTuple):
@@ -25,6 +27,12 @@ class Goal(NamedTuple):
     position: Array  # of its joints. Under a pose, they are where the joints were bound when it came
     pose: TransformRT | None = None  # of the tool in the root frame, if that is what was asked for
     velocity: Array | None = None  # of its joints, from a velocity action
+
+    def is_near(self, other: "Goal") -> bool:
+        """Whether the two could follow each other in a stream."""
+        if self.pose and other.pose:
+            return math.dist(self.pose.p, other.pose.p) <= _NEAR_POSE
+        return not (self.pose or other.pose) and bool(abs(self.position - other.position).max() <= _NEAR_JOINTS)
 
 
 class Motion(ABC):
@@ -39,6 +47,10 @@ class Motion(ABC):
         self.is_finished = False  # whether the setpoint has come to rest for good
         self.obstruction: Obstruction | None = None  # why it finished short of the goal
         self.has_jumped = False  # whether the last period's change of the reference is a step, and not a velocity
+        self.partners: Sequence[Motion] = ()  # the motions of other groups that are to arrive with this one
+        self.pace = math.inf  # for its partners: the largest share of its way that it could cover in the next period
+        self.is_streamed = False  # whether its goal is one of a stream, which slides along what is in its way
+        self.may_press = False  # whether its goal is meant to press the tool on an obstacle
 
     def begin(self, measured: Array) -> None:
         """Take over the reference. `measured` is the position of the group's joints."""

@@ -9,6 +9,7 @@ import numpy as np
 from superdex_ros.arrays import Array, frozen
 from superdex_ros.model.groups import Groups
 from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import NEVER
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.base import Motion
 from superdex_ros.motion.joint_move import stopping_move
@@ -16,6 +17,8 @@ from superdex_ros.motion.limits import MotionLimits
 from superdex_ros.motion.reference import Reference
 from superdex_ros.motion.settling import Settling
 from superdex_ros.motion.status import GoalStatus, Status
+
+_STREAM_GAP_NS = 250_000_000  # the longest time between two goals of a stream
 
 
 class Goals(NamedTuple):
@@ -40,6 +43,7 @@ class _Task:
 
     motion: Motion
     goal_id: int | None = None  # while the goal that started it waits for this group
+    sent_ns: int = NEVER  # when that goal was applied
     expires_ns: int | None = None
     settling: Settling | None = None
 
@@ -75,6 +79,17 @@ class MotionCoordinator:
             self._tasks[name].motion.is_finished = True
         self._goals = None
 
+    def recognize_stream(self, now_ns: int, motion: Motion) -> None:
+        """Mark a motion that has not begun, if its goal continues a stream."""
+        task = self._tasks[motion.reference.group.name]
+        earlier = task.motion
+        if now_ns - task.sent_ns <= _STREAM_GAP_NS:
+            continues = earlier.is_streamed or motion.goal.is_near(earlier.goal)
+        else:  # a stream that has paused while it pushed on something
+            continues = earlier.is_streamed and bool(earlier.obstruction) and motion.goal.is_near(earlier.goal)
+        if continues:
+            motion.is_streamed, motion.may_press = True, earlier.may_press and bool(motion.goal.pose)
+
     def begin(self, now_ns: int, goal_id: int, motions: Sequence[Motion], measured: Array) -> None:
         """Put these motions in place of their groups' present ones."""
         earlier = [self._tasks[motion.reference.group.name] for motion in motions]
@@ -87,10 +102,10 @@ class MotionCoordinator:
         )
         for motion, task in zip(motions, earlier, strict=True):
             if is_repeat:
-                task.motion.load = motion.load
+                task.motion.load, task.motion.is_streamed = motion.load, motion.is_streamed
             else:
                 self._replace(task, motion, measured)
-            task.goal_id = goal_id
+            task.goal_id, task.sent_ns = goal_id, now_ns
             task.expires_ns = now_ns + motion.load.timeout_ns if motion.load else None
         self._goals = None
 
@@ -157,6 +172,7 @@ class MotionCoordinator:
 
     def _replace(self, task: _Task, motion: Motion, measured: Array) -> None:
         task.motion.is_finished = True  # so that other groups no longer keep to its pace
+        motion.reference.may_press = motion.may_press
         motion.begin(measured[motion.reference.dofs])
         task.motion, task.expires_ns, task.settling = motion, None, None
         self._goals = None

@@ -9,6 +9,7 @@ from superdex_ros.arrays import Array, clamp
 from superdex_ros.motion.base import Goal, Motion
 from superdex_ros.motion.joint_move import JointMove
 from superdex_ros.motion.reference import GroupReference
+from superdex_ros.motion.sliding import SLIDING_S, slide_joints
 
 
 class JointAction(NamedTuple):
@@ -49,7 +50,10 @@ class VelocityMove(_JointActionMotion):
             action.velocity * self.reference.robot.dt,
             setpoint.fastest_steps(target - setpoint.position),
         )
-        self.reference.steer(setpoint.within_room(clamp(wanted, -setpoint.max_step, setpoint.max_step)))
+        wanted = setpoint.within_room(clamp(wanted, -setpoint.max_step, setpoint.max_step))
+        periods = SLIDING_S / self.reference.robot.dt
+        way, surface = slide_joints(self.reference, wanted * periods, SLIDING_S)
+        self.reference.steer(way * min(setpoint.top_share(way), 1 / periods) if surface else wanted)
 
 
 class JointRamp(_JointActionMotion):

@@ -1,17 +1,20 @@
 """A joint goal, and the move to it: along a straight line in joint space, so that all joints arrive together."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from superdex_ros.arrays import Array
+from superdex_ros.arrays import Array, largest
 from superdex_ros.errors import BadTarget, InputError, unknown
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
+from superdex_ros.motion.sliding import slide_joints
 from superdex_ros.motion.status import Obstruction
+
+_SLID_HOME = 0.002  # rad or m: with so little left to slide, it stops
 
 
 class JointMove(Motion):
@@ -19,12 +22,12 @@ class JointMove(Motion):
 
     def __init__(self, reference: GroupReference, position: Array) -> None:
         super().__init__(reference, Goal(position))
-        self.partners: Sequence[JointMove] = ()  # the moves of other groups that are to arrive with this one
-        self.pace = math.inf  # the largest share of its remaining way that it could cover in the next period
+        self._aim: Array | None = None  # where it is going instead, while it slides
 
     def advance(self, measured: Array) -> None:
         setpoint = self.reference.setpoint
         way = setpoint.within_limits(self.goal.position) - setpoint.position
+        way, surface = self._slide(way) if self.is_streamed else (way, None)
         change = setpoint.share_change(way)
         share = min(setpoint.top_share(way), braking_share(change))
         if self.partners:
@@ -33,10 +36,23 @@ class JointMove(Motion):
         was_at_rest = setpoint.is_at_rest
         obstruction = self.reference.steer(share * way)
         if was_at_rest and setpoint.is_at_rest and (obstruction or not way.any()):
-            self.is_finished, self.obstruction = True, obstruction or self._limit_in_the_way()
+            self.is_finished, self.obstruction = True, obstruction or surface or self._limit_in_the_way()
 
     def repeats(self, earlier: Motion) -> bool:
         return isinstance(earlier, JointMove) and np.array_equal(self.goal.position, earlier.goal.position)
+
+    def remaining_goal(self) -> Goal:
+        return super().remaining_goal() if self._aim is None or self.obstruction else Goal(self._aim)
+
+    def _slide(self, way: Array) -> tuple[Array, Obstruction | None]:
+        setpoint = self.reference.setpoint
+        way, surface = slide_joints(self.reference, way, self.reference.robot.dt / setpoint.top_share(way))
+        if surface is None:
+            self._aim = None
+            return way, None
+        self._aim = setpoint.within_limits(setpoint.position + way)
+        way = self._aim - setpoint.position
+        return way * (largest(abs(way)) > _SLID_HOME), surface
 
     def _limit_in_the_way(self) -> Obstruction | None:
         """An arm with a speed envelope stops a little short of its position limits, and an action may pass them."""

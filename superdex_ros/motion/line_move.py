@@ -23,6 +23,7 @@ from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbe
 from superdex_ros.motion.line import StraightLine
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
+from superdex_ros.motion.sliding import slide_pose
 from superdex_ros.motion.status import Obstruction
 from superdex_ros.settings.schema import Vector
 
@@ -37,6 +38,7 @@ _LEAST_GAIN = 0.005  # m toward the goal for each rad of the joints. With less, 
 _ARRIVED = 1e-7  # rad or m
 _PROGRESS_WINDOW_S = 0.5
 _LEAST_PROGRESS = 0.005  # of the tool's top speed. A move that stays slower has met something that it cannot pass
+_WORTH_SLIDING = 0.002  # m
 _MAX_UNSTATED_TURN = 0.5  # rad
 
 
@@ -79,6 +81,7 @@ class LineMove(Motion):
         self._line = StraightLine(pose, pose, 0.0)
         self._progress = _Progress(reference, 0.0)
         self._steps: list[Array] = []  # that have been planned, and not yet taken
+        self._surface: Obstruction | None = None  # that has shifted the line's end
 
     @property
     def holds_orientation(self) -> bool:
@@ -104,8 +107,16 @@ class LineMove(Motion):
             obstruction = reference.steer(self._steps.pop(0))
         else:
             reference.brake()
-        if was_at_rest and setpoint.is_at_rest:
-            self.is_finished, self.obstruction = True, obstruction or self._what_is_in_the_way()
+        if not (was_at_rest and setpoint.is_at_rest):
+            return
+        if (obstruction or self._surface) and self._can_slide_on():
+            self._draw_line()
+        else:
+            self.is_finished, self.obstruction = True, obstruction or self._surface or self._what_is_in_the_way()
+
+    def remaining_goal(self) -> Goal:
+        is_sliding = self._surface and not self.obstruction
+        return self.goal._replace(pose=self._line.end) if is_sliding else super().remaining_goal()
 
     @property
     def _request(self) -> tuple[object, ...]:
@@ -116,9 +127,27 @@ class LineMove(Motion):
         reference = self.reference
         start = reference.kinematics.pose_at(reference.setpoint.stop_position())
         weight = turn_weight(reference.group) if self.holds_orientation else 0.0
-        self._line = StraightLine(start, reference.keep_clear(self._pose), weight)
+        end, self._surface = self._aim()
+        self._line = StraightLine(start, end, weight)
         self._progress = _Progress(reference, self._line.length)
         self._steps = []
+
+    def _aim(self) -> tuple[TransformRT, Obstruction | None]:
+        """The line's end, and the surface that has shifted it. Only a stream is shifted by more than the tolerance."""
+        reference = self.reference
+        pose = reference.keep_clear(self._pose)
+        shifted, surface = slide_pose(reference, pose)
+        if surface and (self.is_streamed or math.dist(shifted.p, pose.p) <= reference.limits.goal_distance):
+            return reference.keep_clear(shifted), surface
+        return pose, None
+
+    def _can_slide_on(self) -> bool:
+        """Whether a new line from here would lead further, after one that has brought the tool nearer to the goal."""
+        line, pose = self._line, self.reference.kinematics.pose_at(self.reference.setpoint.position)
+        if line.distance(line.start, self._pose) - line.distance(pose, self._pose) < _WORTH_SLIDING:
+            return False
+        end, surface = self._aim()
+        return bool(surface or self._surface) and line.distance(pose, end) > _WORTH_SLIDING
 
     def _distance_left(self) -> float:
         reference = self.reference

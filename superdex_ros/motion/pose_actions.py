@@ -8,6 +8,7 @@ from superdex_ros.model.transform import TransformRT, between
 from superdex_ros.motion.base import Goal, Motion
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
+from superdex_ros.motion.sliding import slide_pose
 from superdex_ros.motion.status import Obstruction
 
 _DAMPING = 0.02**2  # m^2
@@ -53,8 +54,17 @@ class PoseChase(Motion):
         super().__init__(reference, Goal(reference.setpoint.stop_position(), pose))
         self.ramped = self._start = start  # how far the ramp has got
         self._end = reference.keep_clear(pose)
+        self._surface: Obstruction | None = None  # that it slides along
         self._periods, self._elapsed = periods, 0
         self._weights = row_weights(reference.group)
+
+    def begin(self, measured: Array) -> None:
+        super().begin(measured)
+        self._end, self._surface = slide_pose(self.reference, self._end)
+
+    def remaining_goal(self) -> Goal:
+        is_sliding = self._surface and not self.obstruction
+        return self.goal._replace(pose=self._end) if is_sliding else super().remaining_goal()
 
     def advance(self, measured: Array) -> None:
         reference, setpoint = self.reference, self.reference.setpoint
@@ -80,4 +90,4 @@ class PoseChase(Motion):
         else:
             obstruction = reference.steer(wanted * min(setpoint.top_share(wanted), 1.0))
         if was_at_rest and setpoint.is_at_rest and self._elapsed > self._periods:
-            self.is_finished, self.obstruction = True, obstruction
+            self.is_finished, self.obstruction = True, obstruction or self._surface

@@ -22,12 +22,22 @@ class AllowedStep(NamedTuple):
     obstruction: Obstruction | None = None  # given if the guard lets the motion go no further this way
 
 
+class Surfaces(NamedTuple):
+    """What a group must keep off, to first order: a displacement of its joints needs `gradients @ it >= -room`."""
+
+    gradients: Array  # surfaces x joints, in m/rad or m/m
+    room: Array  # m
+    obstructions: Sequence[Obstruction]
+
+
 class ReferenceGuard(Protocol):
-    """What the reference asks of a guard. `safety.guards.base.Guard` describes both methods."""
+    """What the reference asks of a guard. `safety.guards.base.Guard` describes these methods."""
 
     def slow(self, reference: "GroupReference", step: Array) -> AllowedStep: ...
 
     def keep_clear(self, reference: "GroupReference", pose: TransformRT) -> TransformRT: ...
+
+    def surfaces(self, reference: "GroupReference") -> Surfaces | None: ...
 
 
 class GroupReference:
@@ -48,6 +58,7 @@ class GroupReference:
         # Set while a controller is given a pose directly. The joints' reference is then only a posture.
         self.direct_pose: TransformRT | None = None
         self.direct_twist = np.zeros(6)
+        self.may_press = False  # whether the present motion is meant to press the tool on an obstacle
         self._average = MovingAverage(max(round(limits.tool.jerk_time / robot.dt), 1), self.position)
 
     @property
@@ -88,6 +99,10 @@ class GroupReference:
         for guard in self.guards:
             pose = guard.keep_clear(self, pose)
         return pose
+
+    def surfaces(self) -> Surfaces | None:
+        """The surfaces near the setpoint that a motion may slide along."""
+        return next(filter(None, (guard.surfaces(self) for guard in self.guards)), None)
 
     def set_directly(self, position: Array, velocity: Array | None = None) -> None:
         """Be at this position at once. The next motion starts from rest there, whatever `velocity` says."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Status = Literal["active", "reached", "blocked", "replaced", "cancelled", "faulted", "refused"]
-Cause = Literal["", "reach", "limit", "workspace", "load"]
+Cause = Literal["", "reach", "limit", "workspace", "collision", "load"]
 
 
 class Obstruction(NamedTuple):

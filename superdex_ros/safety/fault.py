@@ -3,7 +3,7 @@
 from typing import Literal
 
 FaultKind = Literal[
-    "stale", "state", "limit", "tracking", "gap", "component", "actions", "driver", "robot", "peer", "stop"
+    "stale", "state", "limit", "collision", "tracking", "gap", "component", "actions", "driver", "robot", "peer", "stop"
 ]
 STOP_REASON = "stopped on request"
 

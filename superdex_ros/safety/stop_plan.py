@@ -15,17 +15,24 @@ from superdex_ros.safety.dynamics import Dynamics
 
 MOST_POINTS = 4  # in one message
 SETTLING_NS = 150_000_000  # after the end of a plan, for the arm to catch up with it
+SERVO_DECELERATION = (15.0, 5.0)  # rad/s^2, m/s^2: the peak, on position
 
 _HORIZON_PERIODS, _LEAST_HORIZON_S = 3, 0.006
 _LEAST_BRAKING_S = 0.02
 _BRAKING_EFFORT_SHARE = 0.6  # of a motor's limit. The rest is left to the hold's PD, and to gravity
-_SERVO_DECELERATION = (15.0, 5.0)  # rad/s^2, m/s^2: the peak, on position
 _SPEED_SHARES = np.array([[1.0], [1.0], [0.5], [0.0]])  # at the four points
 
 
 def horizon_ns(control_rate: float) -> int:
     """How long a driver goes on with a command before it begins to brake."""
     return round(max(_HORIZON_PERIODS / control_rate, _LEAST_HORIZON_S) * 1e9)
+
+
+def braking_time(momentum: Array, motor_effort: Array, motor_effort_rate: Array) -> float:
+    """The shortest triangle of torque, in s, that takes this much momentum out of every joint."""
+    by_rate = 2 * math.sqrt(max((momentum / motor_effort_rate).tolist()))
+    by_effort = 2 * max((momentum / motor_effort).tolist()) / _BRAKING_EFFORT_SHARE
+    return max(_LEAST_BRAKING_S, by_rate, by_effort)
 
 
 class StopPlanner:
@@ -44,14 +51,14 @@ class StopPlanner:
         self._effort_limit = robot.effort_limit[dofs]
         self._motor_effort, self._motor_effort_rate = robot.motor_effort[dofs], robot.motor_effort_rate[dofs]
         # Braking must not be gentler than the reference's own, or a stop would overshoot the goal.
-        self._deceleration = np.maximum(robot.by_kind(_SERVO_DECELERATION), 2 * acceleration)[dofs]
+        self._deceleration = np.maximum(robot.by_kind(SERVO_DECELERATION), 2 * acceleration)[dofs]
 
     def plan(self, command: Command) -> DriverMessage:
         """The command itself, for the horizon, and then its stop."""
         speed, horizon = command.velocity[self.dofs], self.horizon_ns / 1e9
         if self.on_effort:
             momentum = self._dynamics.mass.dot(command.velocity)[self.dofs]
-            duration = self._time_to_brake(abs(momentum))
+            duration = braking_time(abs(momentum), self._motor_effort, self._motor_effort_rate)
         else:
             duration = max(_LEAST_BRAKING_S, 2 * max((abs(speed) / self._deceleration).tolist()))
         # Each point's distance from the first, divided by the speed.
@@ -83,12 +90,6 @@ class StopPlanner:
             holding = self._dynamics.holding_effort(position)[self.dofs]
             message.points[0, EFFORT] = clamp(holding, -self._effort_limit, self._effort_limit)
         return message
-
-    def _time_to_brake(self, momentum: Array) -> float:
-        """The shortest triangle of torque, in s, that takes this momentum out of every joint."""
-        by_rate = 2 * math.sqrt(max((momentum / self._motor_effort_rate).tolist()))
-        by_effort = 2 * max((momentum / self._motor_effort).tolist()) / _BRAKING_EFFORT_SHARE
-        return max(_LEAST_BRAKING_S, by_rate, by_effort)
 
     def _keep_within_limits(self, points: Array) -> None:
         """Cut the points off at the position limits. All joints brake for as long as the fastest one needs."""

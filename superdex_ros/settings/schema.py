@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from superdex_ros.errors import InputError
 from superdex_ros.settings.parse import NOT_NEGATIVE, POSITIVE, Range
+from superdex_ros.settings.shapes import MAX_SHAPES, CollisionSettings, ObstacleSettings
 
 Positive = Annotated[float, POSITIVE]
 NotNegative = Annotated[float, NOT_NEGATIVE]
@@ -177,6 +178,8 @@ class LimitSettings:
     effort: PositivePerJoint = None
     effort_rate: Ceiling = 1000.0
     workspace: Box | None = None
+    clearance: Annotated[float, Range(0.003, 0.1)] = 0.015
+    press_depth: Annotated[float | None, Range(0, 1)] = None
     tracking_error: PositivePerJoint = None
     tracking_distance: Positive = 0.1
     tracking_angle: Positive = 1.0
@@ -364,6 +367,8 @@ class Settings:
     sensors: Mapping[str, SensorSettings] = field(default_factory=dict)
     reference: ReferenceSettings = ReferenceSettings()
     limits: LimitSettings = LimitSettings()
+    obstacles: Mapping[str, ObstacleSettings | None] = field(default_factory=dict)  # None has been removed
+    collision: CollisionSettings = field(default_factory=CollisionSettings)
     # As they were typed. `settings.modes` lays each over the top-level sections.
     modes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     stop_with: Names = ()
@@ -387,6 +392,9 @@ class Settings:
         if self.groups and (self.tool or self.base_link):
             key = "tool" if self.tool else "base_link"
             raise InputError(f"with 'groups', each arm names its own {key}. Remove this one, with '{key}: null'", key)
+        for key, shapes in (("obstacles", self.obstacles), ("collision.shapes", self.collision.shapes)):
+            if len(shapes) > MAX_SHAPES:
+                raise InputError(f"{len(shapes)} shapes is more than the limit of {MAX_SHAPES}", key)
         named: dict[str, Mapping[str, object]] = {
             "drivers": self.drivers,
             "controllers": self.controllers,

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from superdex_ros.arrays import Array
+from superdex_ros.model.collision.hull import MESH_SUFFIXES
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.prefab import BotPrefab, Link, Shape
 from superdex_ros.model.spec import body_name, build_spec, parent_from_link
@@ -15,13 +16,12 @@ from superdex_ros.model.transform import wxyz
 
 _SERVO_FREQUENCY = 60.0  # rad/s, critically damped: it lags by 33 ms, much like a UR's servoj
 _SERVO_STICTION = 0.001  # rad: dry friction may leave this much error
-_MESH_SUFFIXES = (".stl", ".obj", ".msh")
 
 log = logging.getLogger(__name__)
 
 
 def build_world(prefab: BotPrefab) -> Any:
-    """A `mujoco.MjSpec` of the robot on a floor. Nothing collides: the shapes are only for looks."""
+    """A `mujoco.MjSpec` of the robot on a floor. Nothing in it collides."""
     spec = build_spec(prefab)
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     _add_couplings(spec, prefab)
@@ -85,7 +85,12 @@ def _add_room(spec: Any) -> None:
         name="sky", type=sky, builtin=gradient, rgb1=(0.6, 0.68, 0.78), rgb2=(0.3, 0.36, 0.44), width=64, height=384
     )
     spec.worldbody.add_geom(
-        type=mujoco.mjtGeom.mjGEOM_PLANE, size=(2, 2, 0.1), rgba=(0.3, 0.35, 0.42, 1), contype=0, conaffinity=0
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        pos=(0, 0, -0.002),  # just under a table, so that the two do not flicker
+        size=(2, 2, 0.1),
+        rgba=(0.3, 0.35, 0.42, 1),
+        contype=0,
+        conaffinity=0,
     )
     spec.worldbody.add_light(pos=(1, -1, 3), dir=(-0.3, 0.3, -1), diffuse=(0.5, 0.5, 0.5))
     spec.visual.headlight.ambient = (0.3, 0.3, 0.3)
@@ -116,7 +121,7 @@ def _add_shape(spec: Any, link: Link, shape: Shape) -> str:
 
 
 def _can_draw(shape: Shape) -> bool:
-    if Path(shape.file).suffix.lower() not in _MESH_SUFFIXES:
+    if Path(shape.file).suffix.lower() not in MESH_SUFFIXES:
         return False
     trial = mujoco.MjSpec()
     trial.add_mesh(name="trial", file=shape.file, scale=shape.size)

@@ -12,15 +12,19 @@ from superdex_ros.arrays import Array, clamp, selector
 from superdex_ros.errors import InputError
 from superdex_ros.model.load import is_mjcf
 from superdex_ros.model.mjcf import compile_spec, joints_of_actuator, load_spec
+from superdex_ros.model.mjcf_overlaps import overlaps_at_home
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.spec import GRAVITY, body_name, parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
 from superdex_ros.settings.schema import Pose, ServoSettings, Settings, Vector
 from superdex_ros.sim.mjspec import add_servo, build_world, usual_servo_gains
+from superdex_ros.sim.obstacles import add_obstacles, soften_if_inside
 from superdex_ros.sim.servo import ServoApproach
 
+log = logging.getLogger(__name__)
+
 # MuJoCo would otherwise write its warnings to a file in the working directory.
-mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
+mujoco.set_mju_user_warning(log.warning)
 
 Mount = tuple[str | None, TransformRT]  # a link, or None for the world, and a pose on it
 
@@ -51,8 +55,9 @@ class Plant:
         for name, mount in cameras.items():
             body, pose = self._on_body(*mount)
             body.add_camera(name=f"{name}/camera", pos=pose.p, quat=wxyz(pose.q))
+        add_obstacles(spec, robot, settings, self._on_body, are_solid=not self._from_mjcf)
         servos = self._choose_servos(settings.sim.servo)
-        self.model = model = compile_spec(spec)
+        self.model = model = self._compile()
         self.data = mujoco.MjData(model)
         self._bodies = np.array([model.body(name).id for name in bodies])
         self._qpos = selector(np.array([model.joint(name).qposadr[0] for name in robot.joint_names]))
@@ -74,6 +79,8 @@ class Plant:
             model.dof_damping.copy(),
         )
         self.reset(np.ones(model.nbody), np.ones(model.nv))
+        if not self._from_mjcf:
+            soften_if_inside(model, self.data)
 
     @property
     def position(self) -> Array:
@@ -174,6 +181,16 @@ class Plant:
         for index, actuator in enumerate(spec.actuators):
             actuator.name = actuator.name or f"actuator_{index}"
         return spec
+
+    def _compile(self) -> Any:
+        """The model, without a contact between the base and the first link that would jam their joint."""
+        model = compile_spec(self._spec)
+        overlaps = overlaps_at_home(model, self._robot) if self._from_mjcf else []
+        for gap, is_at_the_base in overlaps:
+            log.warning("%s at home%s", gap, ", so their contact is left out" if is_at_the_base else "")
+            if is_at_the_base:
+                self._spec.add_exclude(bodyname1=gap.first, bodyname2=gap.second)
+        return compile_spec(self._spec) if overlaps else model
 
     def _body_name(self, link: str) -> str:
         return link if self._from_mjcf else body_name(link)

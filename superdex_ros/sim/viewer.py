@@ -9,6 +9,7 @@ from typing import Any
 import mujoco
 
 from superdex_ros.errors import InputError
+from superdex_ros.sim.obstacles import GEOM_GROUP
 from superdex_ros.sim.plant import Plant
 
 _FRAME_S = 1 / 30
@@ -27,6 +28,8 @@ class Viewer:
         self._data = mujoco.MjData(self._model)
         before = set(threading.enumerate())
         self._window: Any = viewer.launch_passive(self._model, self._data, show_left_ui=False, show_right_ui=False)
+        with self._window.lock():
+            self._window.opt.geomgroup[GEOM_GROUP] = True
         follower = threading.Thread(target=self._follow, daemon=True)
         self._threads = [*(set(threading.enumerate()) - before), follower]
         follower.start()

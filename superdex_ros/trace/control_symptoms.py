@@ -78,7 +78,7 @@ def saturation(seen: Evidence) -> Symptoms:
 
 
 def tracking(seen: Evidence) -> Symptoms:
-    yield from seen.faults("tracking", "limit")
+    yield from seen.faults("tracking", "limit", "collision")
     if seen.config["dry_run"] or not len(seen.time):
         return
     yield from seen.blocked_goals("load")

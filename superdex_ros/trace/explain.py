@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from superdex_ros.trace import control_symptoms, goal_symptoms
 from superdex_ros.trace.evidence import Evidence
+from superdex_ros.trace.nearest import Approach, nearest_approach
 from superdex_ros.trace.reader import Trace
 from superdex_ros.trace.timing import Spread
 
@@ -39,6 +40,7 @@ class Explanation:
     configured_hz: dict[str, float]
     measured: dict[str, Spread | None]
     notes: list[str]
+    nearest: Approach | None
 
     @property
     def layer(self) -> str | None:
@@ -50,6 +52,8 @@ class Explanation:
             lines.append(f"{f'Also {problem.layer}, at' if number else 'At'} {problem.time:.3f} s: {problem.sentence}")
         if self.fault and not any(self.fault in problem.sentence for problem in self.problems):
             lines.append(f"The loop stopped: {self.fault}.")
+        if self.nearest:
+            lines.append(str(self.nearest))
         lines += [*self.notes, ""]
         for name, gaps in self.measured.items():
             if gaps and name == "state age":
@@ -79,4 +83,5 @@ def explain_trace(trace: Trace) -> Explanation:
     if unfinished := evidence.unfinished_goals():
         notes.append(f"The trace ends while goal number {unfinished[-1]} is still on its way.")
     faults = [event["reason"] for event in trace.events if "fault" in event]
-    return Explanation(problems, faults[0] if faults else None, evidence.rates, evidence.measured, notes)
+    fault = faults[0] if faults else None
+    return Explanation(problems, fault, evidence.rates, evidence.measured, notes, nearest_approach(trace))

@@ -7,7 +7,7 @@ import numpy as np
 
 from superdex_ros.arrays import Array
 from superdex_ros.model.groups import Group, GroupKinematics
-from superdex_ros.model.ik import distance_out_of_reach
+from superdex_ros.model.ik import nearest_solution
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.trace.evidence import RATE_SHARE, STEADY_ERROR, STREAM, Evidence, Symptoms
 
@@ -41,7 +41,7 @@ def routing(seen: Evidence) -> Symptoms:
 def goal(seen: Evidence) -> Symptoms:
     trace, goals = seen.trace, seen.trace.goals
     yield from seen.refusals("target", "were refused")
-    yield from seen.blocked_goals("reach", "limit", "workspace")
+    yield from seen.blocked_goals("reach", "limit", "workspace", "collision")
     for status in trace.statuses:
         if status["status"] == "refused":
             sentence = f"Input number {status['action_id']} was refused, because {status['reason']}."
@@ -74,7 +74,7 @@ def _unreachable(seen: Evidence, arm: Group) -> Symptoms:
         if not trace.pose_leads(arm)[row] or not np.isfinite(kinematics.others).all() or seen.was_judged(number):
             continue
         wanted, start = _goal_pose(seen, arm, row), kinematics.others[arm.dofs]
-        if (distance := distance_out_of_reach(arm, kinematics, start, wanted, limits, _IK_TRIES)) > _FAR["m"]:
+        if (distance := nearest_solution(arm, kinematics, start, wanted, limits, _IK_TRIES)[1]) > _FAR["m"]:
             asked = trace.goals["time_ns"][np.argmax(trace.goals["action_id"] == number)]
             yield trace.seconds(asked), f"The pose of input number {number} is about {distance:.2g} m out of reach."
             return

@@ -8,12 +8,13 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from superdex_ros.errors import InputError
-from superdex_ros.model.load import load_bot_prefab_from_urdf_text
+from superdex_ros.model.load import published_description
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes.common.entities import Entities
 from superdex_ros.nodes.common.messages import LATCHED
 from superdex_ros.nodes.common.process import make_executor, spin_until
 from superdex_ros.nodes.common.requests import Requests
+from superdex_ros.settings.schema import Settings
 from superdex_ros.waiting import T, Waiting
 
 DISCOVERY_S = 1.5  # before this time, another node may be there without our knowing
@@ -49,12 +50,12 @@ class CommandNode:
             self._executor.spin_once(timeout_sec=0.02)
         raise self._errors[0]
 
-    def description(self, topic: str, prefix: str, timeout_s: float) -> BotPrefab:
+    def description(self, topic: str, settings: Settings, timeout_s: float) -> BotPrefab:
         texts: list[str] = []
         self.entities.subscribe(String, topic, lambda message: texts.append(message.data), LATCHED)
         if not spin_until(self._executor, lambda: texts, timeout_s):
             raise InputError(f"no description arrived on {topic}. Is robot_state_publisher running?")
-        return load_bot_prefab_from_urdf_text(texts[0], topic, prefix)
+        return published_description(texts[0], topic, settings)
 
     def close(self) -> None:
         self.entities.destroy()

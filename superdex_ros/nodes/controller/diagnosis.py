@@ -58,6 +58,14 @@ class Diagnosis:
             return self._status(WARN, "state", f"dropped a message: {log.problem}", values)
         return self._status(OK, "state", "fresh", values)
 
+    def clearance(self, now_ns: int) -> Any:
+        """The two parts that are nearest together, of the robot and the obstacles."""
+        sample, model = self._runtime.sample(now_ns), self._runtime.loop.collisions
+        if sample is None or (gap := model.nearest(sample.position)) is None:
+            return self._status(OK, "clearance", "unknown" if len(model) else "nothing is kept apart", {})
+        values = {"first": gap.first, "second": gap.second, "distance (m)": gap.distance}
+        return self._status(OK, "clearance", str(gap), values)
+
     def timing(self, ticks: Mapping[str, TimerStats], now_ns: int, priority: str) -> Any:
         """The rates and periods of the timers in `ticks`, of which lockstep has none."""
         rates = self._runtime.loop.settings.rates

@@ -16,7 +16,7 @@ from superdex_ros.errors import InputError, Refused
 from superdex_ros.finding import Finding
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.loop.control_loop import build
-from superdex_ros.model.load import load_bot_prefab_from_urdf_text
+from superdex_ros.model.load import published_description
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.nodes.common import process
 from superdex_ros.nodes.common.cdr import CommandEncoder
@@ -27,6 +27,7 @@ from superdex_ros.nodes.controller.debug_topics import DebugTopics
 from superdex_ros.nodes.controller.diagnosis import Diagnosis
 from superdex_ros.nodes.controller.driver_watch import DriverWatch
 from superdex_ros.nodes.controller.inputs import listen_to_inputs
+from superdex_ros.nodes.controller.markers import publish_obstacles
 from superdex_ros.nodes.controller.pacing import follow_simulator, run_free
 from superdex_ros.nodes.controller.parameters import MODE, as_changes, declare_live_parameters, prepare_before_setting
 from superdex_ros.nodes.controller.recovery import Recovery
@@ -102,6 +103,7 @@ class ControllerNode(ManagedNode):
         declare_live_parameters(self, runtime.loop, self._set_live)
         self._feed = ClientFeed(entities, self.pace, lambda: self.will_autostart)
         DebugTopics(entities, self.pace)
+        publish_obstacles(entities, runtime.loop)
         listen_to_inputs(entities, self.pace, self._feed)
         entities.serve(Trigger, "~/stop", self._on_stop)
         entities.serve(Trigger, "~/reset_fault", lambda _: self._reset_fault())
@@ -136,6 +138,7 @@ class ControllerNode(ManagedNode):
         return [
             diagnosis.loop(),
             diagnosis.state(pace.now_ns),
+            diagnosis.clearance(pace.now_ns),
             diagnosis.timing(pace.timers, pace.now_ns, self._priority),
             diagnosis.checks(self._watch.driver_findings() if is_running else self._findings() + self._peer_findings()),
             diagnosis.trace(self.traces),
@@ -175,7 +178,7 @@ class ControllerNode(ManagedNode):
             return None
         if (text := self.latched_text(topic)) is None:
             raise Refused(f"no description has arrived on {topic} yet. Is robot_state_publisher running?")
-        return load_bot_prefab_from_urdf_text(text, topic, settings.prefix)
+        return published_description(text, topic, settings)
 
     def _start_lockstep(self) -> Pace:
         """Gains are not checked: a simulation is the place to try those that are not fit for an arm."""

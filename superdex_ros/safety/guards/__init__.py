@@ -1,8 +1,10 @@
 """The guards: one rule each. A guard may refuse a goal, slow the reference or latch a fault."""
 
 from superdex_ros.safety.guards.base import Guard
+from superdex_ros.safety.guards.collision import CollisionGuard
 from superdex_ros.safety.guards.finite_state import FiniteStateGuard
 from superdex_ros.safety.guards.frozen_state import FrozenStateGuard
+from superdex_ros.safety.guards.impact import ImpactGuard
 from superdex_ros.safety.guards.joint_limits import JointLimitGuard
 from superdex_ros.safety.guards.room_to_stop import RoomToStopGuard
 from superdex_ros.safety.guards.tool_speed import ToolSpeedGuard
@@ -16,6 +18,8 @@ GUARDS: tuple[type[Guard], ...] = (
     FrozenStateGuard,
     ToolSpeedGuard,
     WorkspaceGuard,
+    CollisionGuard,
+    ImpactGuard,
     RoomToStopGuard,
     TrackingGuard,
 )

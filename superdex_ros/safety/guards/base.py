@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from superdex_ros.arrays import Array, Indices
+from superdex_ros.model.collision.model import CollisionModel
 from superdex_ros.model.groups import Groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import State, StateSources
@@ -12,7 +13,9 @@ from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.base import Motion
 from superdex_ros.motion.coordinator import MotionCoordinator
 from superdex_ros.motion.parts import ActionLayout
-from superdex_ros.motion.reference import AllowedStep, GroupReference
+from superdex_ros.motion.reference import AllowedStep, GroupReference, Surfaces
+from superdex_ros.safety.clearances import Clearances
+from superdex_ros.safety.dynamics import Dynamics
 from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
 
 MOVING = (0.05, 0.01)  # rad/s, m/s: a joint this fast is not at rest, whatever the noise
@@ -30,6 +33,11 @@ class GuardSetup:
     actions: ActionLayout
     position_followers: Indices  # the DOFs that a servo or a controller holds to the joint reference
     pose_followers: frozenset[str]  # the arms that a controller holds to the tool's reference
+    motions: MotionCoordinator
+    dynamics: Dynamics
+    collisions: CollisionModel
+    clearances: Clearances
+    is_dry_run: bool  # in which the arm does not follow
 
 
 class Measurement(NamedTuple):
@@ -75,6 +83,10 @@ class Guard:
     def keep_clear(self, reference: GroupReference, pose: TransformRT) -> TransformRT:
         """The nearest pose to a goal's at which `slow` will let the tool come to rest."""
         return pose
+
+    def surfaces(self, reference: GroupReference) -> Surfaces | None:
+        """What is near the setpoint that `slow` will not let it pass, and that a stream may slide along."""
+        return None
 
     def slow(self, reference: GroupReference, step: Array) -> AllowedStep:
         """The step that the setpoint may take in place of this one: the same, its braking step, or one between."""

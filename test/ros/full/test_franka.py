@@ -8,13 +8,18 @@ import os
 import shutil
 import signal
 import socket
+from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from managed_arm import RunningArm, require_packages
 from sensor_msgs.msg import JointState
+from support import NO_COLLISIONS
 from swings import random_pose, swings
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from superdex_ros import GoalFailed, connect
 
 SIMULATOR = "run-franka-sim-server"
 ROBOT_PORT = 1337
@@ -86,7 +91,8 @@ def test_the_first_day(franka, bench):
     assert not reflexes(franka)
 
 
-def test_no_goal_within_the_joint_limits_trips_a_reflex(franka):
+def test_no_goal_within_the_joint_limits_trips_a_reflex(franka, bench):
+    franka.profile = bench.config({"extends": "fr3"}, **NO_COLLISIONS)
     franka.launch()
     robot = franka.robot
     # With the elbow half stretched and the wrist turned outward, no one joint can take the arm into itself.
@@ -105,6 +111,46 @@ def test_no_goal_within_the_joint_limits_trips_a_reflex(franka):
     for _ in range(5):
         franka.move(random_pose(robot, random, 0.8))
     assert not reflexes(franka)
+
+
+def folded_pose(robot, random):
+    """Anywhere in the joints' ranges, but half of the time with the elbow so bent that the arm may meet itself."""
+    pose = random_pose(robot, random, np.inf)
+    pose[0] /= 10  # it brings no link nearer to another, and would only take time
+    if random.random() < 0.5:
+        pose[3] = random.uniform(-3.0, -2.4)
+    return pose
+
+
+def test_random_goals_trip_no_self_collision_reflex(franka):
+    franka.launch()
+    random, outcomes = np.random.default_rng(0), Counter()
+    with connect(timeout=60) as arm:
+        while outcomes["reached"] + outcomes["blocked"] < 100:
+            try:
+                goal = arm.send_joint_goal(folded_pose(franka.robot, random))
+            except ValueError as error:
+                assert " mm " in str(error)  # noqa: PT017
+                outcomes["refused"] += 1
+                continue
+            with suppress(GoalFailed):
+                goal.wait()
+            outcomes[goal.status] += 1
+            if goal.status == "faulted":  # a busy machine stalls the simulator now and then
+                print(goal.reason)
+                assert "about to hit" not in goal.reason
+                assert "self_collision" not in franka.driver_log.read_text()
+                arm.recover()
+    print(f"\n{dict(outcomes)}, {reflexes(franka)} reflexes")
+    assert "self_collision" not in franka.driver_log.read_text()
+    assert outcomes["blocked"] >= 3
+
+
+def test_without_the_guard_the_arm_trips_a_self_collision_reflex(franka, bench):
+    franka.profile = bench.config({"extends": "fr3"}, **NO_COLLISIONS)
+    franka.launch()
+    franka.send(np.array([0.0, -0.785, 0.0, -3.0, 0.0, 0.8, 0.785]))
+    bench.wait(lambda: "self_collision" in franka.driver_log.read_text())
 
 
 def test_kills_at_full_speed(franka):

@@ -1,0 +1,1 @@
+"""The shapes of the robot and of its obstacles, and the distances between them."""
