@@ -1,6 +1,6 @@
 """Random goals and streams with default settings, judged on the vendor's collision meshes.
 
-    collision_trial.py PROFILE VENDOR_URDF [--goals N] [--streams N] [--seed N]
+    collision_trial.py PROFILE VENDOR_URDF [--goals N] [--roomy N] [--streams N] [--seed N]
 
 The packages that the URDF names, with their collision meshes, must be in the URDF's folder.
 """
@@ -40,7 +40,10 @@ class Trial:
         self.high = np.minimum(robot.reachable_upper, robot.home + np.pi)
         self.down = self.arm.tool_pose.q
         poses, pairs = self.random.uniform(self.low, self.high, (100, robot.size)), np.arange(len(self.judge.names))
-        self.can_part = np.max([self.judge.distances(pose, pairs) for pose in poses], axis=0) > ROOMY
+        widest = np.max([self.judge.distances(pose, pairs) for pose in poses], axis=0)
+        self.can_part = widest > ROOMY
+        # A UR's upper arm is never more than 102 mm over the table, so 10 cm for every pair would leave no goals.
+        self.roomy = np.where(self.can_part, np.minimum(widest / 2, ROOMY), -np.inf)
         self.least = np.full(len(self.judge.names), ROOMY)
 
     def rig(self, part: dict | None) -> Rig:
@@ -68,26 +71,37 @@ class Trial:
         turn = self.random.normal(size=3) * self.random.choice([0.0, 0.3, 0.8])
         return TransformRT(multiply(from_rotation_vector(tuple(turn)), self.down), self.random.uniform(*TOOL_BOX))
 
-    def pose_goal(self) -> None:
-        try:
-            self.finish("pose goal", self.arm.send_pose_goal(self.random_pose()))
-        except InputError:
-            self.counts["pose goal refused"] += 1
-
-    def joint_goal(self) -> None:
-        start, goal = self.arm.loop.motions.reference.position, self.random.uniform(self.low, self.high)
-        cap = np.where(self.can_part, ROOMY, -np.inf)
-        is_roomy = (self.judge.least(np.linspace(start, goal, 100), cap) >= cap).all()
-        self.counts["roomy goals"] += int(is_roomy)
-        try:
-            handle = self.arm.send_joint_goal(goal)
-        except InputError:
-            self.counts["joint goal refused"] += 1
-            return
-        self.finish("joint goal", handle)
-        self.counts["roomy goals reached"] += int(is_roomy and handle.status == "reached")
-        if handle.status == "blocked" and self.random.random() < 0.7:
+    def random_goal(self) -> None:
+        """One that is accepted. After most joint goals that are blocked, the arm goes back."""
+        start = self.arm.loop.motions.reference.position
+        kind = "pose goal" if self.random.random() < 0.2 else "joint goal"
+        while True:
+            try:
+                if kind == "pose goal":
+                    handle = self.arm.send_pose_goal(self.random_pose())
+                else:
+                    handle = self.arm.send_joint_goal(self.random.uniform(self.low, self.high))
+                break
+            except InputError:
+                self.counts[f"{kind} refused"] += 1
+        self.finish(kind, handle)
+        if kind == "joint goal" and handle.status == "blocked" and self.random.random() < 0.7:
             self.finish("way back", self.arm.send_joint_goal(start))
+
+    def is_roomy(self, path: np.ndarray) -> bool:
+        return all((self.judge.least(part, self.roomy) >= self.roomy).all() for part in (path[-1:], path[::10], path))
+
+    def roomy_goal(self) -> None:
+        """A joint goal whose whole path keeps 10 cm between parts that can move apart."""
+        start, goal = self.arm.loop.motions.reference.position, self.random.uniform(self.low, self.high)
+        while not self.is_roomy(np.linspace(start, goal, 100)):
+            goal = self.random.uniform(self.low, self.high)
+        try:
+            self.finish("roomy goal", self.arm.send_joint_goal(goal))
+        except InputError:
+            self.counts["roomy goal refused"] += 1
+        if not self.is_roomy(self.arm.loop.motions.reference.position[None]):
+            self.arm.reset()
 
     def stream(self, kind: str) -> None:
         """From low over the table, toward a random place, with a wobble."""
@@ -132,19 +146,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("profile")
     parser.add_argument("urdf", type=Path)
-    for name, default in (("goals", 500), ("streams", 100), ("seed", 0)):
+    for name, default in (("goals", 500), ("roomy", 200), ("streams", 100), ("seed", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     trial = Trial(options.profile, options.urdf, options.seed)
-    for number in trange(options.goals, desc="goals", disable=None):
-        trial.pose_goal() if number % 5 == 4 else trial.joint_goal()
+    for _ in trange(options.goals, desc="goals", disable=None):
+        trial.random_goal()
+    trial.arm.reset()
+    for _ in trange(options.roomy, desc="roomy goals", disable=None):
+        trial.roomy_goal()
     for kind, part in STREAMS.items():
         trial.arm = trial.rig(part)
         for _ in trange(options.streams // len(STREAMS), desc=kind, disable=None):
             trial.stream(kind)
     trial.report()
     is_safe = trial.least.min() > 0 and not any(name.startswith("FAULT") for name in trial.counts)
-    raise SystemExit(not is_safe or trial.counts["roomy goals reached"] < 0.98 * trial.counts["roomy goals"])
+    raise SystemExit(not is_safe or trial.counts["roomy goal reached"] < 0.98 * options.roomy)
 
 
 if __name__ == "__main__":

@@ -194,6 +194,7 @@ def test_check_fails_for_a_plane_that_faces_the_wrong_way():
         ({"obstacles": {"a": {**BALL, "position": [500, 0, 300]}}}, "at most 100"),
         ({"obstacles": {"a": {**BALL, "frame": "fr3_link3"}}}, "fixed frame"),
         ({"obstacles": {"table": {"normal": [0, 0, 0]}}}, "cannot be zero"),
+        ({"obstacles": {"wall": {"type": "plane", "position": [0.8, 0, 0]}}}, r"wall\.normal.*a wall or a table"),
         ({"obstacles": {f"a{number}": BALL for number in range(101)}}, "limit of 100"),
         ({"collision": {"shapes": {"a": {"type": "plane", "link": "fr3_link8"}}}}, "a plane cannot move"),
         ({"collision": {"shapes": {"a": {**BALL, "link": "fr3_lnk8"}}}}, "fr3_link8"),

@@ -208,9 +208,25 @@ def test_a_stream_of_poses_slides_on_the_table(superdex_rig, profile):
     assert arm.tool_pose.translation == pytest.approx([0.5, 0.238, 0.004], abs=0.004)
     assert arm.tool_pose.distance_to(down)[1] < 0.02
     assert least_gap(arm) > 0
-    arm.advance(1)
-    arm.send_pose_goal([0.5, 0.25, -0.1])  # the stream had only paused
     assert replay_trace(arm.trace).is_identical
+
+
+def test_a_stream_outlasts_a_short_pause_and_not_a_long_one(superdex_rig):
+    arm = superdex_rig("fr3", home=LOW)
+    slide_by_goals(arm, 1.2)
+    arm.advance(1)
+    arm.send_pose_goal([0.5, 0.08, -0.1])
+    arm.advance(2.1)
+    with pytest.raises(InputError, match="into table"):
+        arm.send_pose_goal([0.5, 0.09, -0.1])
+
+
+def test_goals_that_are_waited_for_are_no_stream(superdex_rig):
+    arm = superdex_rig("fr3")
+    for _ in range(2):
+        arm.send_pose_goal([0.5, 0, 0.03]).wait()
+    with pytest.raises(InputError, match="into table"):
+        arm.send_pose_goal([0.5, 0, -0.05])
 
 
 def test_a_stream_of_joint_goals_slides_on_the_table(superdex_rig):
@@ -285,6 +301,18 @@ def test_a_goal_just_under_the_surface_presses_and_a_stream_from_there_wipes(sup
     assert arm.tool_pose.translation == pytest.approx([x, 0.09, 0], abs=0.02)
     assert 10 < table_force(arm) < 50
     arm.send_pose_goal([x, 0, 0.1]).wait()
+
+
+def test_a_tool_that_wipes_off_an_edge_and_back_does_not_ram_the_side(superdex_rig):
+    box = {"type": "box", "position": [0.5, 0, 0.025], "size": [0.2, 0.1, 0.05]}
+    arm, forces = superdex_rig("fr3_osc", home=LOW, obstacles={"box": box}), []
+    arm.send_pose_goal([0.5, 0.05, 0.046]).wait()
+    for y in [*np.arange(0.05, 0.18, 0.002), *np.arange(0.18, 0, -0.002)]:
+        goal = arm.send_pose_goal([0.5, y, 0.046])
+        arm.advance(1 / 30)
+        forces.append(table_force(arm))
+    assert "would hit box" in blocked(goal)
+    assert max(forces[-30:]) < 35
 
 
 def test_a_law_may_press_the_tool_on_the_table_with_a_force(superdex_rig, monkeypatch):

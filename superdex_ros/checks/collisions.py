@@ -22,7 +22,8 @@ def judge_collisions(loop: ControlLoop) -> Finding:
     """It fails only if the home pose is inside an obstacle. A lack of shapes is stated, and passes."""
     model, home = loop.collisions, loop.robot.home
     if inside := nearest_obstacle(model, home, 0.0):
-        return Finding("collisions", False, f"at home, {inside}. Move or remove the obstacle, or change 'home'")
+        remedy = "Move or remove the obstacle, or change 'home'. A plane's 'normal' must point to its free side"
+        return Finding("collisions", False, f"at home, {inside}. {remedy}")
     obstacles = [part.name for part in model.parts if part.link is None]
     clauses = [
         _missing_shapes(loop.robot.prefab, {shape.link for shape in loop.settings.collision.shapes.values()}),

@@ -19,6 +19,7 @@ from superdex_ros.motion.settling import Settling
 from superdex_ros.motion.status import GoalStatus, Status
 
 _STREAM_GAP_NS = 250_000_000  # the longest time between two goals of a stream
+_STREAM_PAUSE_NS = 2_000_000_000  # or this long, if it then goes on from near where it was
 
 
 class Goals(NamedTuple):
@@ -82,11 +83,12 @@ class MotionCoordinator:
     def recognize_stream(self, now_ns: int, motion: Motion) -> None:
         """Mark a motion that has not begun, if its goal continues a stream."""
         task = self._tasks[motion.reference.group.name]
-        earlier = task.motion
-        if now_ns - task.sent_ns <= _STREAM_GAP_NS:
-            continues = earlier.is_streamed or motion.goal.is_near(earlier.goal)
-        else:  # a stream that has paused while it pushed on something
-            continues = earlier.is_streamed and bool(earlier.obstruction) and motion.goal.is_near(earlier.goal)
+        earlier, gap_ns = task.motion, now_ns - task.sent_ns
+        is_near = motion.goal.is_near(earlier.goal)
+        if earlier.is_streamed:
+            continues = gap_ns <= (_STREAM_PAUSE_NS if is_near else _STREAM_GAP_NS)
+        else:  # goals that are each waited for are no stream, however quickly they end
+            continues = is_near and gap_ns <= _STREAM_GAP_NS and task.goal_id is not None
         if continues:
             motion.is_streamed, motion.may_press = True, earlier.may_press and bool(motion.goal.pose)
 

@@ -43,6 +43,8 @@ class ShapeSettings:
                 raise InputError(f"a {self.type} needs {', '.join(needed)}", key.name)
             if getattr(self, key.name) is not None and key.name not in needed + optional:
                 raise InputError(f"a {self.type} takes only {', '.join(needed + optional)}", key.name)
+        if self.type == "plane" and self.normal is None and self.position and any(self.position[:2]):
+            raise InputError("this plane may be a wall or a table. Give the direction of its free side", "normal")
         if self.normal and math.hypot(*self.normal) < 1e-6:
             raise InputError("it must point to the plane's free side, and cannot be zero", "normal")
         if self.rotation and abs(math.hypot(*self.rotation) - 1) > 0.01:

@@ -78,6 +78,8 @@ class CollisionGuard(Guard):
             braked = stop.copy()
             braked[dofs] = setpoint.stop_position()
             excess = np.minimum(least, self._model.distances(braked, near.pairs) - _ROUNDING) - at_stop
+            if reference.may_press:
+                excess = np.maximum(excess, self._excess_at_contacts(near, least, stop, braked))
             if largest(excess) > 0:
                 return AllowedStep(setpoint.braking_step(), self._obstruction(near.pairs[excess.argmax()]))
 
@@ -157,6 +159,17 @@ class CollisionGuard(Guard):
             return near.clearance
         depth = self._clearances.press_depth[near.pairs]
         return np.where(depth > 0, -depth - _SLIDING_HEIGHT, near.clearance)
+
+    def _excess_at_contacts(self, near: _NearPairs, least: Array, stop: Array, braked: Array) -> Array:
+        """How much too deep `stop` is behind each surface that the measured tool touches, in m.
+
+        A reference that is just under the top of a box may be far behind the side on which the tool has caught.
+        """
+        measured = self._measured[0]
+        distances, gradients = self._model.distances_and_gradients(measured, near.pairs)
+        at_stop, if_braking = (distances + gradients.dot(end - measured) for end in (stop, braked))
+        excess = np.minimum(least - _GRAZE, if_braking - _ROUNDING) - at_stop
+        return np.where((distances < near.clearance) & (least < 0), excess, 0.0)
 
     def _obstruction(self, pair: int) -> Obstruction:
         first, second = self._model.names[pair]

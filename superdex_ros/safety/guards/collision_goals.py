@@ -40,7 +40,8 @@ class CollisionGoals:
         # An arm that is in collision already may go anywhere that is no worse.
         excess = np.minimum(least, model.distances(self._reference.position, pairs) - _TOUCH) - distances
         if excess.max() > 0:
-            raise BadTarget(self._describe(int(pairs[excess.argmax()]), float(distances[excess.argmax()])))
+            worst = excess.argmax()
+            raise BadTarget(self._describe(pairs[worst], distances[worst], is_pose_goal=bool(motion.goal.pose)))
         motion.may_press = bool(depth.any())
 
     def _end_of(self, motion: Motion) -> tuple[Array, list[int]]:
@@ -60,15 +61,16 @@ class CollisionGoals:
             )
         return end, is_uncertain
 
-    def _describe(self, pair: int, distance: float) -> str:
+    def _describe(self, pair: int, distance: float, *, is_pose_goal: bool) -> str:
         first, second = self._model.names[pair]
         if distance > 0:
             reflex = f"the arm's firmware stops it at {self._clearances.contact[pair] * 1e3:.0f} mm"
             return f"the goal puts {first} {distance * 1e3:.0f} mm from {second}, and {reflex}"
         problem = f"the goal puts {first} {-distance * 1e3:.0f} mm into {second}"
-        if self._model.may_touch[pair] and distance > -_SHALLOW:
-            depth = self._clearances.press_depth[pair] * 1e3
-            problem += f". limits.press_depth lets a pose goal press {depth:g} mm deep"
+        if is_pose_goal and self._model.may_touch[pair] and distance > -_SHALLOW:
+            depth = self._clearances.press_depth[pair]
+            return f"{problem}. To press that deep, raise limits.press_depth from {depth:g} m"
         if self._has_table and second == TABLE:
-            problem += ". For an arm on a pedestal, remove the table with 'obstacles: {table: null}' in the config"
+            remedy = "put 'obstacles: {table: null}' in the config"
+            return f"{problem}. If the arm stands on a pedestal, with no table there, {remedy}"
         return problem
