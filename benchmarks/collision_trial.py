@@ -63,8 +63,8 @@ class Trial:
     def finish(self, kind: str, handle) -> None:
         self.watch(60, handle)
         self.counts[f"{kind} {handle.status} {handle.cause}".strip()] += 1
-        if self.arm.fault:
-            self.counts[f"FAULT {self.arm.fault}"] += 1
+        if self.arm.fault or handle.status == "active":
+            self.counts[f"FAULT {self.arm.fault or 'a goal never ended'}"] += 1
             self.arm.reset()
 
     def random_pose(self) -> TransformRT:
@@ -128,8 +128,8 @@ class Trial:
                     handle = arm.send_joint_goal(np.clip(joints + offset, self.low, self.high))
                 else:
                     handle = arm.send_action(change * (STREAM_HZ if kind == "joint velocities" else 1))
-            except InputError as error:
-                self.counts[f"streamed goals refused: {'out of reach' if 'reaches' in str(error) else error}"] += 1
+            except InputError:  # it is out of reach, or the stream began inside the table
+                self.counts["streamed goal refused"] += 1
             self.watch(1 / STREAM_HZ - 0.004)
         self.finish(f"stream of {kind}", handle)
 

@@ -240,6 +240,15 @@ def test_a_stream_of_joint_goals_slides_on_the_table(superdex_rig):
     assert gap_at(arm, arm.plant.position) < 0.007
 
 
+def test_a_slide_that_only_rocks_is_given_up():
+    stepper = Stepper(home=LOW)
+    for goal in (np.add(LOW, 0.001), np.add(LOW, 0.002), [-0.97, 1.38, 0.66, -2.27, 1.72, 2.66, -0.15]):
+        stepper.send(JointGoal(tuple(FR3), tuple(goal)))
+        stepper.follow(5)
+    stepper.follow(4000)
+    assert stepper.loop.motions.motions["arm"].obstruction.cause == "collision"
+
+
 @pytest.mark.parametrize(
     ("interpolation", "part", "push", "lift"),
     [

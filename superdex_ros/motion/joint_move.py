@@ -9,6 +9,7 @@ import numpy as np
 from superdex_ros.arrays import Array, largest
 from superdex_ros.errors import BadTarget, InputError, unknown
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
+from superdex_ros.motion.progress import Progress
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
 from superdex_ros.motion.sliding import slide_joints
@@ -23,6 +24,7 @@ class JointMove(Motion):
     def __init__(self, reference: GroupReference, position: Array) -> None:
         super().__init__(reference, Goal(position))
         self._aim: Array | None = None  # where it is going instead, while it slides
+        self._progress: Progress | None = None  # since it began to slide
 
     def advance(self, measured: Array) -> None:
         setpoint = self.reference.setpoint
@@ -45,14 +47,19 @@ class JointMove(Motion):
         return super().remaining_goal() if self._aim is None or self.obstruction else Goal(self._aim)
 
     def _slide(self, way: Array) -> tuple[Array, Obstruction | None]:
-        setpoint = self.reference.setpoint
-        way, surface = slide_joints(self.reference, way, self.reference.robot.dt / setpoint.top_share(way))
+        """The way along the surfaces that it pushes into, and the surface that it is on."""
+        reference, setpoint, distance = self.reference, self.reference.setpoint, math.hypot(*way.tolist())
+        way, surface = slide_joints(reference, way, reference.robot.dt / setpoint.top_share(way))
         if surface is None:
             self._aim = None
             return way, None
         self._aim = setpoint.within_limits(setpoint.position + way)
         way = self._aim - setpoint.position
-        return way * (largest(abs(way)) > _SLID_HOME), surface
+        self._progress = self._progress or Progress(reference, distance)
+        self._progress.note(lambda: distance)
+        # A flat part would rock from edge to edge for ever.
+        is_done = self._progress.has_stalled or largest(abs(way)) <= _SLID_HOME
+        return np.zeros(len(way)) if is_done else way, surface
 
     def _limit_in_the_way(self) -> Obstruction | None:
         """An arm with a speed envelope stops a little short of its position limits, and an action may pass them."""

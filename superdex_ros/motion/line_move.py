@@ -8,7 +8,7 @@ So the tool slows wherever the joints cannot keep up, and stops on the line wher
 
 import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from superdex_ros.model.robot import LIMIT_TOLERANCE
 from superdex_ros.model.transform import NO_ROTATION, Quaternion, TransformRT, normalized, transform
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers
 from superdex_ros.motion.line import StraightLine
+from superdex_ros.motion.progress import Progress
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
 from superdex_ros.motion.sliding import slide_pose
@@ -36,30 +37,8 @@ _BRAKING_SHARE = 0.7  # of the joints' acceleration and room. The rest is for ke
 _GENTLE_SHARE, _EASING_S = 0.35, 0.2  # of the joints' acceleration; the time constant of the approach to top speed
 _LEAST_GAIN = 0.005  # m toward the goal for each rad of the joints. With less, the arm is at a singularity
 _ARRIVED = 1e-7  # rad or m
-_PROGRESS_WINDOW_S = 0.5
-_LEAST_PROGRESS = 0.005  # of the tool's top speed. A move that stays slower has met something that it cannot pass
 _WORTH_SLIDING = 0.002  # m
 _MAX_UNSTATED_TURN = 0.5  # rad
-
-
-class _Progress:
-    """Notices a move that has slowed to a creep, as it does when it closes in on a singularity or a joint's limit."""
-
-    def __init__(self, reference: GroupReference, distance: float) -> None:
-        tool, dt = reference.limits.tool, reference.robot.dt
-        top_speed = min(tool.linear_velocity, tool.angular_velocity, float(reference.setpoint.max_step.min()) / dt)
-        self.has_stalled = False
-        self._least = _LEAST_PROGRESS * top_speed * _PROGRESS_WINDOW_S
-        self._window = self._periods_left = max(round(_PROGRESS_WINDOW_S / dt), 1)
-        self._distance, self._gained = distance, -math.inf
-
-    def note(self, distance: Callable[[], float]) -> None:
-        """Count one period. `distance` gives the way that is left, in weighted m."""
-        self._periods_left -= 1
-        if not self._periods_left:
-            gained = self._distance - distance()
-            self.has_stalled |= gained < self._least and gained <= 1.1 * self._gained  # and so not gathering speed
-            self._distance, self._gained, self._periods_left = self._distance - gained, gained, self._window
 
 
 class LineMove(Motion):
@@ -79,7 +58,7 @@ class LineMove(Motion):
         self._is_gentle = is_on_effort and not is_hurried
         self._weights = row_weights(reference.group)
         self._line = StraightLine(pose, pose, 0.0)
-        self._progress = _Progress(reference, 0.0)
+        self._progress = Progress(reference, 0.0)
         self._steps: list[Array] = []  # that have been planned, and not yet taken
         self._surface: Obstruction | None = None  # that has shifted the line's end
 
@@ -129,7 +108,7 @@ class LineMove(Motion):
         weight = turn_weight(reference.group) if self.holds_orientation else 0.0
         end, self._surface = self._aim()
         self._line = StraightLine(start, end, weight)
-        self._progress = _Progress(reference, self._line.length)
+        self._progress = Progress(reference, self._line.length)
         self._steps = []
 
     def _aim(self) -> tuple[TransformRT, Obstruction | None]:

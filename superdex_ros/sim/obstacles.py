@@ -8,7 +8,7 @@ import mujoco
 
 from superdex_ros.model.collision.pairs import PartTree
 from superdex_ros.model.collision.parts import Part, all_parts, configured_parts
-from superdex_ros.model.collision.shapes import DRAWN_PLANE, DRAWN_RGBA, add_geom
+from superdex_ros.model.collision.shapes import DRAWN_PLANE, add_geom, drawn_rgba
 from superdex_ros.model.groups import group_entries, make_groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT, from_pose
@@ -32,7 +32,7 @@ def add_obstacles(spec: Any, robot: RobotModel, settings: Settings, on_body: OnB
 
     for part in configured_parts(robot, groups, settings):
         geom = add(part)
-        geom.rgba, geom.conaffinity = DRAWN_RGBA, int(are_solid and part.link is None)
+        geom.rgba, geom.conaffinity = drawn_rgba(part.shape), int(are_solid and part.link is None)
         if part.shape.type == "plane":
             geom.size = (DRAWN_PLANE / 2, DRAWN_PLANE / 2, 0.1)
     if are_solid and any(settings.obstacles.values()):

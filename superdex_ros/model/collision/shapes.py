@@ -23,7 +23,6 @@ from superdex_ros.model.transform import (
 from superdex_ros.settings.schema import Pose, Vector
 from superdex_ros.settings.shapes import ShapeSettings
 
-DRAWN_RGBA = (0.9, 0.6, 0.2, 0.4)  # of a config's obstacles and shapes
 DRAWN_PLANE = 2.0  # m: the edge of the square that stands for a plane
 
 _LEAST_SIZE = 1e-5  # m. MuJoCo refuses a size of zero
@@ -71,6 +70,11 @@ def with_capsules_joined(shapes: Sequence[CollisionShape]) -> tuple[CollisionSha
                 continue
         joined.append(shape)
     return tuple(shape for shape in joined if shape not in caps)
+
+
+def drawn_rgba(shape: CollisionShape) -> tuple[float, float, float, float]:
+    """The colour of a config's obstacle or shape. A plane is pale, so that what stands on it shows."""
+    return (0.75, 0.72, 0.65, 0.4) if shape.type == "plane" else (0.9, 0.5, 0.1, 0.5)
 
 
 def add_geom(spec: Any, body: Any, shape: CollisionShape) -> Any:

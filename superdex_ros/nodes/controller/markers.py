@@ -7,7 +7,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.model.collision.parts import configured_parts
-from superdex_ros.model.collision.shapes import DRAWN_PLANE, DRAWN_RGBA, capsule_ends
+from superdex_ros.model.collision.shapes import DRAWN_PLANE, capsule_ends, drawn_rgba
 from superdex_ros.model.prefab import CollisionShape
 from superdex_ros.model.transform import TransformRT, from_pose, scaled
 from superdex_ros.model.urdf_export import frame_name
@@ -30,7 +30,7 @@ def publish_obstacles(entities: Entities, loop: ControlLoop) -> None:
             marker = Marker(header=placed.header, pose=placed.pose, type=kind, frame_locked=True)
             marker.ns, marker.id = part.name, len(markers)
             marker.scale.x, marker.scale.y, marker.scale.z = size
-            marker.color.r, marker.color.g, marker.color.b, marker.color.a = DRAWN_RGBA
+            marker.color.r, marker.color.g, marker.color.b, marker.color.a = drawn_rgba(part.shape)
             markers.append(marker)
     entities.publisher(MarkerArray, "~/obstacles", LATCHED).publish(MarkerArray(markers=markers))
 
