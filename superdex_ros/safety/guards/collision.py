@@ -16,6 +16,8 @@ _SURVEY_S = 0.02  # between two searches for the pairs that could come near
 # The arm is never exactly on its reference, and is further from it the faster it is. So two parts close in at
 # no more than a creep, plus their spare distance in a fixed time. Passing each other is limited in the same way.
 _CREEP, _CLOSING_S = 0.03, 1 / 15  # m/s, s
+# An arm runs ahead of a reference that brakes hard, so the last of the way is taken more gently.
+_LANDING, _LANDING_S = 0.03, 0.16  # m, s
 _PASSING_CREEP, _PASSING_S = 0.3, 0.01  # m/s, s. This speed is the sum of what each joint could add
 # No path is exactly parallel to a surface, so one that closes in by less than this slope may go a little nearer.
 _GRAZING_SLOPE, _GRAZE = 0.02, 0.001  # m for each m; m
@@ -87,7 +89,7 @@ class CollisionGuard(Guard):
         spare = np.minimum(at_stop, distances + gradients.dot(stop - here)) - near.clearance
         spare = np.maximum(spare + np.minimum(gradients[:, dofs].dot(self._error(reference)), 0.0), 0.0)
         share = min(
-            _allowed_share(closing, (_CREEP + spare / _CLOSING_S) * dt),
+            _allowed_share(closing, (_CREEP + np.maximum(spare / _LANDING_S, (spare - _LANDING) / _CLOSING_S)) * dt),
             _allowed_share(passing, (_PASSING_CREEP + spare / _PASSING_S) * dt),
         )
         return AllowedStep(step if share == 1 else setpoint.nearest_step(share * step))
@@ -122,7 +124,7 @@ class CollisionGuard(Guard):
             periods = self._survey_periods + largest(speed / setpoint.max_change) / 2 + _CLOSING_S / self.robot.dt
             centre[dofs] = setpoint.position
             reach[dofs] += speed * periods + abs(position[dofs] - setpoint.position)
-        limits = self._clearances.kept + self._model.levers.dot(reach)
+        limits = self._clearances.kept + _LANDING + self._model.levers.dot(reach)
         found, _ = self._proximity.nearer_than(limits, centre)
         if not len(found):
             return
