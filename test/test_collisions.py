@@ -5,7 +5,7 @@ import json
 import mujoco
 import numpy as np
 import pytest
-from support import FR3, SCRIPTED, Scripted, Stepper, two_fr3s
+from support import FR3, SCRIPTED, Scripted, Stepper, fr3_with_hand, two_fr3s
 from swings import is_roomy, random_pose, start_at
 
 from superdex_ros import GoalFailed, Rig
@@ -145,6 +145,35 @@ def test_a_fast_reference_does_not_pass_through_a_wire():
     assert 1 < stepper.position[0] < np.pi / 2
 
 
+def least_gap_on_reference(stepper, steps):
+    gaps = []
+    for _ in range(steps // 5):
+        stepper.follow(5)
+        gaps.append(gap_at(stepper, stepper.position))
+    assert stepper.loop.fault is None
+    return min(gaps)
+
+
+def test_a_fast_reference_does_not_swerve_into_a_ball_that_its_stop_has_passed():
+    ball = {"type": "sphere", "position": [0, 0.307, 0.54], "radius": 0.002}
+    fast = {"velocity": 2, "acceleration": {"*": 5, "fr3_joint1": 1}, "tool_speed": float("inf")}
+    stepper = Stepper(obstacles={"ball": ball}, reference=fast)
+    stepper.position[0] = -1
+    stepper.send(JointGoal(("fr3_joint1",), (2.7,)))
+    stepper.follow(1100)
+    stepper.send(JointGoal(("fr3_joint4",), (-2.75,)))
+    assert least_gap_on_reference(stepper, 1200) > 0.002
+
+
+def test_two_fast_arms_allow_for_each_others_braking(write, tmp_path):
+    config, urdf = two_fr3s(write), tmp_path / "two.urdf"
+    urdf.write_text(urdf.read_text().replace('rpy="0 0 -1.5707963"', ""))  # side by side, to meet head on
+    stepper = Stepper(config, reference={"velocity": 1.5, "acceleration": 1, "tool_speed": float("inf")})
+    stepper.position[[0, 1, 3, 7, 8, 10]] = 1.5, 0.5, -1.5, -1.5, 0.5, -1.5
+    stepper.send(JointGoal(("left_joint1", "right_joint1"), (-2.7, 2.7)))
+    assert 0.005 < least_gap_on_reference(stepper, 2500) < 0.1
+
+
 def test_an_arm_that_starts_inside_an_obstacle_can_only_come_out(superdex_rig):
     arm = superdex_rig("fr3", home=LOW, obstacles={"table": {"position": [0, 0, 0.16]}})
     x, y, z = arm.tool_pose.translation
@@ -272,6 +301,32 @@ def test_actions_slide_on_the_table_and_do_not_wind_up(superdex_rig, interpolati
     assert gap_at(arm, arm.plant.position) < 0.008
     arm.play([lift] * 20)
     assert gap_at(arm, arm.plant.position) > 0.02
+
+
+@pytest.mark.parametrize("part", [{"type": "joint_velocity"}, {"type": "delta_pose", "anchor": "goal"}])
+@pytest.mark.parametrize("gap", [0.0032, -0.03])
+def test_an_action_of_zero_does_not_move_an_arm_that_is_too_near(superdex_rig, part, gap):
+    table = {"position": [0, 0, float(height(superdex_rig("fr3", home=LOW))) - gap]}
+    arm = superdex_rig("fr3", home=LOW, obstacles={"table": table}, actions={"parts": {"arm": part}})
+    arm.play(np.zeros((20, arm.loop.layout.width)))
+    assert arm.loop.motions.reference.position == pytest.approx(LOW, abs=1e-6)
+
+
+def test_a_gripper_is_stopped_by_the_table_and_does_not_give_way_to_it(superdex_rig, write):
+    pad = {"link": "finger_link", "type": "sphere", "position": [0, 0, 0.05], "radius": 0.005}
+    part = {"type": "gripper", "joints": ["finger"], "open": 0.04, "closed": 0}
+    arm = superdex_rig(
+        "fr3",
+        **fr3_with_hand(write),
+        home={"finger": 0.02},
+        collision={"shapes": {"pad": pad}},
+        actions={"parts": {"hand": part}},
+    )
+    arm.send_pose_goal([0.5, 0, 0.055], [0.999, 0, 0, 0.045]).wait()
+    arm.play([[1]] * 30)  # closing would take the pad down
+    fingers = arm.trace.steps["reference_position"][:, 7]
+    assert (fingers.min() > 0.005, fingers.max()) == (True, 0.02)
+    assert least_gap(arm) > 0
 
 
 # Picking and pressing

@@ -10,6 +10,7 @@ from superdex_ros.motion.status import Obstruction
 
 SLIDING_S = 0.15  # in which a sliding motion closes, or opens, its gap to the surface
 _SWEEPS = 10
+_ROUNDING = 1e-6  # m
 _DAMPING = 1e-6  # keeps a surface that the motion can hardly leave from asking for a huge one
 _LEAST_RATE = 0.3  # m for each m of the tool: with less, moving the tool is not the way to keep off a surface
 
@@ -22,7 +23,7 @@ def slide_joints(reference: GroupReference, way: Array, seconds: float) -> tuple
     if (surfaces := reference.surfaces()) is None:
         return way, None
     room = surfaces.room * max(seconds / SLIDING_S, 1.0)
-    correction, obstruction = _push_out(surfaces, surfaces.gradients, -surfaces.gradients.dot(way) - room)
+    correction, obstruction = _push_out(surfaces, surfaces.gradients, _depths(surfaces.gradients.dot(way), room))
     return way + correction, obstruction
 
 
@@ -36,8 +37,13 @@ def slide_pose(reference: GroupReference, pose: TransformRT) -> tuple[TransformR
     # How each distance grows with the tool's position and orientation.
     rates = surfaces.gradients @ np.array([joint_change(jacobian, unit) for unit in np.eye(6)]).T
     can_help = np.linalg.norm(rates[:, :3], axis=1) > _LEAST_RATE
-    shift, obstruction = _push_out(surfaces, rates[:, :3], (-rates.dot(error) - surfaces.room) * can_help)
+    shift, obstruction = _push_out(surfaces, rates[:, :3], _depths(rates.dot(error), surfaces.room) * can_help)
     return (moved(pose, vector(shift), ZERO), obstruction) if obstruction else (pose, None)
+
+
+def _depths(gains: Array, room: Array) -> Array:
+    """How much too deep a motion ends that gains this much on each surface, in m. Only one that pushes in is lifted."""
+    return -gains - np.where(gains < -_ROUNDING, room, np.maximum(room, 0.0))
 
 
 def _push_out(surfaces: Surfaces, rates: Array, depths: Array) -> tuple[Array, Obstruction | None]:

@@ -95,13 +95,15 @@ class CollisionGuard(Guard):
         return AllowedStep(step if share == 1 else setpoint.nearest_step(share * step))
 
     def surfaces(self, reference: GroupReference) -> Surfaces | None:
-        if (near := self._near_pairs(reference)) is None:
+        # Fingers that gave way to a surface would drop what they hold.
+        if reference.group.is_gripper or (near := self._near_pairs(reference)) is None:
             return None
         distances, gradients = self._model.distances_and_gradients(self._here(reference), near.pairs)
         is_close = distances < near.clearance + _SLIDING_RANGE
         if not is_close.any():
             return None
         room = distances - self._least(reference, near) - _SLIDING_HEIGHT
+        room[room < -_SLIDING_HEIGHT - 2 * _GRAZE] = 0.0  # an arm that starts inside leaves only when it is asked to
         obstructions = [self._obstruction(pair) for pair in near.pairs[is_close]]
         return Surfaces(gradients[is_close][:, reference.dofs], room[is_close], obstructions)
 
