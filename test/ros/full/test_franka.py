@@ -122,7 +122,10 @@ def folded_pose(robot, random):
     return pose
 
 
-def test_random_goals_trip_no_self_collision_reflex(franka):
+def test_random_goals_trip_no_self_collision_reflex(franka, bench):
+    # With more patience than usual, since the simulator hardly keeps real time on two cores.
+    patient = {"state": {"timeout": 0.2}, "limits": {"stall_time": 1.0}}
+    franka.profile = bench.config({"extends": "fr3"}, **patient)
     franka.launch()
     random, outcomes = np.random.default_rng(0), Counter()
     with connect(timeout=60) as arm:
@@ -137,7 +140,7 @@ def test_random_goals_trip_no_self_collision_reflex(franka):
                 goal.wait()
             outcomes[goal.status] += 1
             if goal.status == "faulted":  # a busy machine stalls the simulator now and then
-                print(goal.reason)
+                print(dict(outcomes), goal.reason)
                 assert "self_collision" not in franka.driver_log.read_text()
                 arm.recover()
     print(f"\n{dict(outcomes)}, {reflexes(franka)} reflexes")
