@@ -436,6 +436,14 @@ def test_a_tool_that_sinks_into_an_obstacle_that_is_not_there_is_stopped(superde
     assert "fr3_link7 is 10 mm inside table" in arm.fault
 
 
+def test_a_low_control_rate_does_not_make_an_ordinary_move_look_like_a_fall():
+    stepper = Stepper(rates={"goal": 10, "control": 20}, limits={"tracking_error": 10})
+    for speed in (0.0, 0.0, 0.5):
+        stepper.velocity[3] = -speed
+        stepper.step()
+    assert stepper.loop.fault is None
+
+
 def test_an_arm_that_is_guided_into_the_table_in_a_dry_run_has_no_fault():
     stepper = Stepper(dry_run=True, home=LOW)
     stepper.velocity[1] = 0.5

@@ -36,10 +36,11 @@ class ImpactGuard(Guard):
         self._on_effort, self._on_position = robot.mask(robot.on_effort), robot.mask(robot.on_position)
         self._per_effort_rate = self._on_effort / robot.motor_effort_rate
         self._per_deceleration = self._on_position / robot.by_kind(SERVO_DECELERATION)
-        self._velocity = np.zeros(robot.size)
+        self._velocity, self._checked_ns = np.zeros(robot.size), 0  # at the last check
 
     def start(self, measurement: Measurement) -> None:
         position, self._velocity = measurement.motion
+        self._checked_ns = measurement.now_ns
         self._periods_left, self._least = self._periods, self._usual_least.copy()
         self._too_near, distances = self._proximity.nearer_than(self._usual_least + _WAY_BACK, position)
         self._least[self._too_near] = distances - _WAY_BACK
@@ -50,22 +51,26 @@ class ImpactGuard(Guard):
             return
         self._periods_left = self._periods
         position, velocity = measurement.motion
-        stop, stopping_s = self._stop_position(position, velocity, effect.effort)
-        self._velocity = velocity
+        # At a low control rate, or after a stall, much more time has passed than `_EVERY_S`.
+        elapsed_s = max((measurement.now_ns - self._checked_ns) / 1e9, self._periods * self.robot.dt)
+        acceleration = (velocity - self._velocity) / elapsed_s
+        self._velocity, self._checked_ns = velocity, measurement.now_ns
+        stop, stopping_s = self._stop_position(position, velocity, acceleration, effect.effort)
         pairs, at_stop = self._proximity.nearer_than(self._stopped_at, stop)
         if len(pairs):
             self._judge(pairs, self._model.distances(position, pairs), at_stop, stopping_s)
         if len(self._too_near):
             self._take_back_allowances(position)
 
-    def _stop_position(self, position: Array, velocity: Array, effort: Array) -> tuple[Array, float]:
+    def _stop_position(
+        self, position: Array, velocity: Array, acceleration: Array, effort: Array
+    ) -> tuple[Array, float]:
         """Where the arm would come to rest if the next check stopped it, and how long that is at its present speed."""
         robot, stopping_s = self.robot, 0.0
         if len(robot.on_effort):
             # An effort that is speeding the arm up goes on doing so until the drives have taken it back.
             unwinding_s = largest(abs(effort) * self._per_effort_rate)
-            gain = velocity - self._velocity
-            velocity = velocity + gain * ((self._reaction_s + unwinding_s / 2) / _EVERY_S) * (gain * velocity > 0)
+            velocity = velocity + acceleration * (self._reaction_s + unwinding_s / 2) * (acceleration * velocity > 0)
             momentum = abs(self._dynamics.mass.dot(velocity)) * self._on_effort
             stopping_s = unwinding_s + braking_time(momentum, robot.motor_effort, robot.motor_effort_rate) / 2
         if len(robot.on_position):
