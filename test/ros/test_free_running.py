@@ -356,12 +356,13 @@ def test_two_nodes_stop_with_each_other(bench):
 
 
 def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
-    _, controller = start(bench)
+    """On position, since a PD law at this control rate does not come to rest on a busy machine."""
+    _, controller = start(bench, {"extends": "ur5e_position"})
     model = MonitorModel()
     with closing(MonitorLink(bench.probe, model)) as link:
-        bench.wait(lambda: len(model.view(time.monotonic()).joints) == 7)
+        bench.wait(lambda: len(model.view(time.monotonic()).joints) == 6)
         assert "16 Hz configured" in model.view(time.monotonic()).facts["Control rate"]
-        bench.goal(fr3_joint1=0.01)
+        bench.goal(shoulder_pan_joint=0.05)
         bench.wait(lambda: model.view(time.monotonic()).facts["Goal"] == "reached")
         for button, headline in (
             ("stop", "Active, fault latched"),
