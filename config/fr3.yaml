@@ -30,6 +30,7 @@ unfit:
 controllers:
   arm:
     type: BASIC_JSC_PD
+    feedforward: true
     params:
       kp: [600, 600, 600, 600, 250, 150, 50]  # Franka's own, from its MoveIt set-up
       kd: [30, 30, 30, 30, 10, 10, 5]

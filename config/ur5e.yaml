@@ -25,6 +25,7 @@ drivers:
 controllers:
   arm:
     type: BASIC_JSC_PD
+    feedforward: true
     params:
       kp: [1200, 1200, 600, 150, 150, 150]
       kd: [80, 80, 40, 8, 8, 8]

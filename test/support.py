@@ -20,6 +20,7 @@ FR3 = [f"fr3_joint{number}" for number in range(1, 8)]
 MS = 1_000_000
 # For tests that take the joints anywhere in their ranges.
 NO_COLLISIONS = {"obstacles": {"table": None}, "collision": {"ignore": [["*", "*"]]}}
+NO_FEEDFORWARD = {"controllers": {"arm": {"feedforward": False}}}
 
 
 def vendor_file(name):

@@ -460,7 +460,8 @@ def test_explain_gives_the_nearest_pair(superdex_rig, cli):
     arm.home().wait()
     lowest = min(arm.trace.kinematics().root_from_tool_at(position).p[2] for position in arm.trace.position)
     nearest = json.loads(cli("explain", "--json", arm.trace_path)[1])["nearest"]
-    assert (nearest["first"], nearest["second"]) == ("fr3_link7", "table")
+    assert nearest["first"] in ("fr3_link7", "fr3_link8")  # both end at the flange
+    assert nearest["second"] == "table"
     assert nearest["distance"] == pytest.approx(lowest, abs=0.001)
     assert nearest["time"] == pytest.approx(when, abs=0.4)
-    assert f"Nearest pair: fr3_link7 came within {nearest['distance'] * 1e3:.1f} mm of table" in str(arm.explain())
+    assert f"pair: {nearest['first']} came within {nearest['distance'] * 1e3:.1f} mm of table" in str(arm.explain())

@@ -223,7 +223,7 @@ def test_giving_way_on_purpose_is_not_a_tracking_error(superdex_rig):
 
 
 def test_a_stream_of_goals_does_not_hide_an_oscillation(superdex_rig):
-    arm = superdex_rig("fr3_joint_actions", controllers={"arm": {"params": {"kd": 0.3}}})
+    arm = superdex_rig("fr3_joint_actions", controllers={"arm": {"feedforward": False, "params": {"kd": 0.3}}})
     arm.play(0.2 * np.sin(np.arange(150) / 30)[:, None] * np.ones(7))
     assert "oscillation" in [problem.layer for problem in arm.explain().problems]
 

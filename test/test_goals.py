@@ -30,7 +30,7 @@ def test_random_goals_keep_every_limit_and_end_with_a_true_status(profile, seed)
         assert found.lines
         if not arm.loop.mode.pose_followers:
             assert found.off_line <= 0.003
-            assert found.top_line_speed <= 1.05 * arm.loop.settings.reference.linear_velocity
+            assert found.top_line_speed <= 1.05 * arm.loop.mode.limits.velocity.linear
 
 
 @pytest.mark.slow
@@ -89,7 +89,7 @@ def test_any_goal_replaces_any_other_within_the_limits_on_speed_acceleration_and
     speed, acceleration, jerk = (abs(np.diff(positions, order, axis=0)).max() / 0.002**order for order in (1, 2, 3))
     assert 0.5 < speed <= 1 + 1e-9
     assert 2 < acceleration <= 3 + 1e-6
-    assert jerk <= 2 * 3 / stepper.loop.settings.reference.jerk_time + 1e-3
+    assert jerk <= 2 * 3 / stepper.loop.mode.limits.jerk_time + 1e-3
 
 
 def test_a_pose_goal_slows_where_the_joints_cannot_keep_up(superdex_rig):

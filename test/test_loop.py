@@ -82,7 +82,7 @@ def test_the_reference_arrives_on_time_with_no_overshoot(distance):
 def test_a_bad_input_is_counted_and_changes_nothing(sent, cause):
     stepper = Stepper()
     assert cause in stepper.send(sent).refusal
-    assert stepper.loop.refusals == 1
+    assert stepper.loop.inputs.refusals == 1
     assert not stepper.step().command.effort.any()
 
 
@@ -194,7 +194,7 @@ def test_the_workspace_bounds_goals_and_the_arm():
     stepper = Stepper(limits={"workspace": {"min": [0.2, -0.02, 0.3], "max": [0.6, 0.02, 0.8]}})
     assert "outside the workspace" in stepper.send(PoseGoal((0.3, 0.1, 0.5), (1, 0, 0, 0))).refusal
     stepper.send(goal(fr3_joint1=0.5))
-    assert (stepper.loop.refusals, stepper.loop.motions.goals.position[0]) == (2, 0)
+    assert (stepper.loop.inputs.refusals, stepper.loop.motions.goals.position[0]) == (2, 0)
     assert stepper.step().command
     stepper.position[0] = 0.1
     assert stepper.step().command is None
@@ -319,7 +319,7 @@ def test_a_pose_goal_whose_orientation_was_left_out_does_not_flip_the_tool():
     stepper = Stepper()
     stepper.send(PoseGoal((0.4, 0.0, 0.4), (0.0, 0.0, 0.0, 1.0)))
     assert not stepper.loop.motions.goals.pose_leads
-    assert "would turn the tool by 180 degrees" in stepper.loop.last_refusal
+    assert "would turn the tool by 180 degrees" in stepper.loop.inputs.last_refusal
     stepper.send(PoseGoal((0.4, 0.0, 0.4), (0.0, 0.0, 0.0, -1.0)))
     assert stepper.loop.motions.goals.pose_leads
 

@@ -125,4 +125,4 @@ def test_no_command_is_ever_bad(name, seed, monkeypatch):
             position = np.clip(loop.motions.reference.position, robot.lower, robot.upper)
     assert commands > 5000
     assert {"gap", "state"} <= faults
-    assert loop.refusals > 20
+    assert loop.inputs.refusals > 20

@@ -5,10 +5,11 @@ import threading
 
 import numpy as np
 import pytest
-from support import DATA, EXAMPLES, FR3, Stepper, fr3_with_hand
+from support import DATA, EXAMPLES, FR3, NO_FEEDFORWARD, Stepper, fr3_with_hand
 
 from superdex_ros.errors import InputError
 from superdex_ros.loop import Action, JointGoal
+from superdex_ros.settings.merge import merge
 from superdex_ros.trace import load_trace
 from superdex_ros.trace.format import STEP, message_definition
 from superdex_ros.trace.recorder import FlightRecorder, Recording
@@ -42,7 +43,9 @@ def test_a_trace_has_each_stage_as_a_field(recorded):
     law = 50 * (step["reference_position"] - step["state_position"]) + 5 * (
         step["reference_velocity"] - step["state_velocity"]
     )
-    assert [step[field][6] for field in ("output_arm", "actuated", "command_effort")] == pytest.approx([law[6]] * 3)
+    friction_and_damping = 0.248 + 0.21 * step["reference_velocity"][6]  # which are fed forward
+    assert step["output_arm"][6] == pytest.approx(law[6])
+    assert step["actuated"][6] == step["command_effort"][6] == pytest.approx(law[6] + friction_and_damping, abs=0.02)
     assert [event["kind"] for event in trace.events] == ["activate", "set_params", "stop"]
     assert trace.header["controller_classes"]["arm"].endswith(":ControllerBasicJscPd")
     assert (trace.header["format_version"], len(trace.header["model_hash"]), trace.header["bounds"]["effort"][0]) == (
@@ -120,7 +123,9 @@ def test_replay_shows_what_other_gains_would_have_commanded(recorded, cli, write
         "extends": "fr3_joint_actions",
         "controllers": {"arm": {"params": {"kp": {"fr3_joint4": 300}, "kd": {"fr3_joint4": 15}}}},
     }
-    status, output, _ = cli("replay", recorded, "--config", write("c.yaml", halved))
+    pure = recorded.with_name("pure.mcap")
+    cli("run", write("b.yaml", {"extends": "fr3", **NO_FEEDFORWARD}), "--goal", "fr3_joint4=-2", "--trace", pure)
+    status, output, _ = cli("replay", pure, "--config", write("c.yaml", merge(halved, NO_FEEDFORWARD)))
     before, after, _ = map(
         float, next(line for line in output.splitlines() if line.startswith("fr3_joint4 ")).split()[1:4]
     )

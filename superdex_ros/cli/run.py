@@ -135,7 +135,7 @@ def _result(rig: Rig, goal: GoalHandle | None) -> dict[str, Any]:
         "final_tool_poses": poses,
         "goal_status": goal.status if goal else None,
         "goal_reason": goal.reason if goal and goal.reason else None,
-        "inputs_dropped": loop.refusals,
+        "inputs_dropped": loop.inputs.refusals,
         "fault": end.fault,
         "command_digest": rig.command_digest,
         "control_step_us": statistics.median(durations) / 1e3 if durations else None,
@@ -166,8 +166,8 @@ def _summary(rig: Rig, start: Observation, result: dict[str, Any], options: Name
     lines.append(f"FAULT: {result['fault']}" if result["fault"] else "no fault")
     if loop.settings.dry_run:
         lines.append("the config has dry_run, so no command was sent")
-    if loop.refusals:
-        lines.append(f"{loop.refusals} inputs were dropped; the last because {loop.last_refusal}")
+    if loop.inputs.refusals:
+        lines.append(f"{loop.inputs.refusals} inputs were dropped; the last because {loop.inputs.last_refusal}")
     if result["trace"]:
         lines.append(f"to see what happened: superdex-ros explain {result['trace']}")
     return "\n".join(lines)

@@ -1,6 +1,6 @@
 """The interface that a script is written against, for a simulated arm and a real one alike."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -18,6 +18,8 @@ from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.transform import NO_ROTATION, TransformRT, quaternion, vector
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.following.trajectory import Rows, Trajectory
+from superdex_ros.motion.following.twist import Twist, check_twist_duration
 from superdex_ros.motion.joint_move import JointGoal
 from superdex_ros.motion.line_move import PoseGoal
 from superdex_ros.settings.per_joint import expand
@@ -114,15 +116,14 @@ class Arm:
 
         Give them by name, or as a list with one for each driven joint in the order of `joint_names`.
         """
-        driven = [self._all_names[dof] for dof in sorted(dof for one in self._groups.values() for dof in one.joints)]
+        driven = self._driven_names
         if positions is None or isinstance(positions, Mapping):
             goal = {**(positions or {}), **by_name}
         else:
             goal = dict(zip(driven, _numbers(positions, "the goal", len(driven)), strict=True)) | by_name
         if not goal:
             raise InputError("the goal names no joint. Give positions by name, or as a list")
-        if self._group and (strays := [name for name in goal if name not in driven]):
-            raise InputError(f"the group {self._group.name!r} has an {unknown('joint', strays[0], driven)}")
+        self._require_own(goal)
         return self._send(JointGoal(tuple(map(str, goal)), _numbers(list(goal.values()), "the goal", len(goal))))
 
     def send_pose_goal(
@@ -142,6 +143,42 @@ class Arm:
         if orientation == NO_ROTATION:  # the loop takes this form for an orientation that was left out by mistake
             orientation = (0.0, 0.0, 0.0, -1.0)
         return self._send(PoseGoal(position, orientation, str(frame or ""), arm.name))
+
+    def send_twist(
+        self, linear: ArrayLike, angular: ArrayLike = (0, 0, 0), frame: str = "", duration: float | None = None
+    ) -> GoalHandle:
+        """Move the tool at a velocity: `linear` in m/s, and `angular` in rad/s about the tool's origin.
+
+        The axes are the root frame's, or with `frame="tool"` the tool's own, or those of a fixed frame.
+        It lasts for `duration` s, at most 10. With no duration it lapses after 0.15 s, unless it is sent again.
+        """
+        arm = self._only_arm("a twist")
+        if duration is not None:
+            (duration,) = _numbers(duration, "the duration", 1)
+            check_twist_duration(duration)
+        along, about = _numbers(linear, "the linear velocity", 3), _numbers(angular, "the angular velocity", 3)
+        return self._send(Twist(vector(along), vector(about), str(frame or ""), duration, arm.name))
+
+    def send_trajectory(
+        self,
+        times: ArrayLike,
+        positions: ArrayLike,
+        joints: Sequence[str] | None = None,
+        velocities: ArrayLike | None = None,
+    ) -> GoalHandle:
+        """Pass through positions in rad or m, at `times` in s from now, on a smooth curve that ends at rest.
+
+        `positions`, and `velocities` if they are given, have a row for each time and a column for each of `joints`.
+        Those are by default all driven joints. If the first time is not zero, the curve leads there from the arm.
+        """
+        names = self._driven_names if joints is None else [joints] if isinstance(joints, str) else list(joints)
+        self._require_own(names)
+        seconds = _numbers(times, "the times")
+        rows = _rows(positions, "the positions", len(seconds), len(names))
+        rates = () if velocities is None else _rows(velocities, "the velocities", len(seconds), len(names))
+        trajectory = Trajectory(tuple(map(str, names)), seconds, rows, rates)
+        _ = trajectory.points  # what is malformed would not fit into a message
+        return self._send(trajectory)
 
     def home(self) -> GoalHandle:
         """Move to the config's `home`. A gripper stays as it is, and so drops nothing, unless it is all there is."""
@@ -214,6 +251,14 @@ class Arm:
     def _kinematics(self) -> dict[str, Kinematics]:
         return {arm.name: Kinematics(self._link.info.description, arm.tool) for arm in self._groups.arms}
 
+    @property
+    def _driven_names(self) -> list[str]:
+        return [self._all_names[dof] for dof in sorted(dof for one in self._groups.values() for dof in one.joints)]
+
+    def _require_own(self, joints: Iterable[str]) -> None:
+        if self._group and (strays := [name for name in joints if name not in self._driven_names]):
+            raise InputError(f"the group {self._group.name!r} has an {unknown('joint', strays[0], self._driven_names)}")
+
     def _only_arm(self, subject: str) -> Group:
         if len(arms := self._groups.arms) > 1:
             raise InputError(f"{subject} is for one arm, and this robot has {len(arms)}. Use arm[{arms[0].name!r}]")
@@ -247,6 +292,15 @@ class Arm:
         if refusal := link.late_refusal:
             link.late_refusal = ""
             raise InputError(refusal)
+
+
+def _rows(values: Any, what: str, times: int, joints: int) -> Rows:
+    """The values as a table. Raises `InputError` unless it has a row for each time and a column for each joint."""
+    numbers, shape = _numbers(values, what), np.shape(values)
+    if shape != (times, joints) and not (len(shape) < 2 and 1 in (times, joints) and len(numbers) == times * joints):
+        needed = f"a row for each of the {times} times, and a column for each of the {joints} joints"
+        raise InputError(f"{what} have the shape {shape}, and need {needed}")
+    return tuple(numbers[row * joints : (row + 1) * joints] for row in range(times))
 
 
 def _numbers(values: Any, what: str, count: int | None = None) -> tuple[float, ...]:

@@ -34,7 +34,7 @@ class GoalHandle:
 
     @property
     def cause(self) -> Cause:
-        """What has blocked it: `reach`, `limit`, `workspace` or `load`. It is empty otherwise."""
+        """What has blocked it: `reach`, `limit`, `workspace`, `collision` or `load`. It is empty otherwise."""
         return self._ticket.latest.cause
 
     def cancel(self) -> None:

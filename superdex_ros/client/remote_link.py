@@ -1,9 +1,12 @@
 """The link to a loop in another process: what is known of it, and waiting for its answers. It has no ROS."""
 
+import sys
 import threading
 import time
+import uuid
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import cast
 
 from superdex_ros.client.link import Link, Ticket
@@ -29,6 +32,8 @@ class RemoteLink(Link):
         """`name` is the controller node's."""
         super().__init__(info)
         self.name, self._loop_id = name, info.loop_id
+        # The name by which the node tells our streams from those of others.
+        self.sender = f"{Path(sys.argv[0]).stem.replace('@', '')[:40]}-{uuid.uuid4().hex[:4]}"
         self._news = threading.Condition()  # it also guards all that the two threads share
         self._status: ControllerStatus | None = None
         self._sample: JointSample | None = None

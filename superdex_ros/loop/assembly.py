@@ -115,17 +115,19 @@ class Assembly:
         """This arm's tool in the root frame, at the present state."""
         return self._kinematics[arm].root_from_tool()
 
-    def compute(self, mode: str, time: float, target_dt: float) -> Outputs:
+    def compute(self, mode: str, time: float, target_dt: float, feedforward: Array | None = None) -> Outputs:
         """Run the sensors, this mode's controllers and the actuators. Raises `ComponentError` if one fails.
 
         `time` is since the start, and `target_dt` is the time over which the reference has changed, both in s.
+        `feedforward` is added to the controllers' efforts.
         """
         inputs = self._inputs
         inputs.time, inputs.target_dt = time, target_dt
         self._sensors.run()
         outputs = {}
         signals: dict[str, Array] = {}
-        total = servo_target = self._no_effort
+        servo_target = self._no_effort
+        total = self._no_effort if feedforward is None else feedforward
         for slot in self.controllers[mode]:
             output = outputs[slot.label] = slot.compute()
             if slot.spec.drives_servo:

@@ -1,5 +1,6 @@
 """`ControlLoop`: time and state come in as arguments, and commands come out."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -7,21 +8,22 @@ import numpy as np
 from superdex_ros.arrays import Array, finite
 from superdex_ros.components.contract import ComponentError
 from superdex_ros.drivers import make_drivers
-from superdex_ros.errors import BadTarget, InputError, Refused, errors_at_lines, shortened, unknown
+from superdex_ros.errors import InputError, Refused, errors_at_lines, unknown
 from superdex_ros.loop.assembly import Assembly, Changes
+from superdex_ros.loop.inputs import InputQueue, cause_of
 from superdex_ros.loop.journal import Journal
 from superdex_ros.loop.mode import Mode
 from superdex_ros.loop.mode_switch import check_switch, hand_over
-from superdex_ros.loop.records import ArrivalRecord, GoalRecord, RefusalCause, StepRecord
+from superdex_ros.loop.records import ArrivalRecord, GoalRecord, StepRecord
 from superdex_ros.model.collision.model import CollisionModel
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import NEVER, State, StateSources, unwrapped
-from superdex_ros.motion.action import Action
-from superdex_ros.motion.base import Input, Motion
+from superdex_ros.motion.base import Input
 from superdex_ros.motion.coordinator import Goals
+from superdex_ros.motion.following.trajectory import Trajectory
 from superdex_ros.motion.parts import ActionLayout
-from superdex_ros.motion.status import GoalStatus, Status
+from superdex_ros.motion.status import Status
 from superdex_ros.safety.driver_message import Command
 from superdex_ros.safety.dynamics import Dynamics
 from superdex_ros.safety.fade import EffortFade
@@ -32,8 +34,6 @@ from superdex_ros.safety.stop_plan import StopPlanner, horizon_ns
 from superdex_ros.safety.stopping import Stopping
 from superdex_ros.settings.modes import errors_in_mode, settings_by_mode
 from superdex_ros.settings.schema import DEFAULT_MODE, Settings
-
-MAX_PENDING = 100  # inputs between two goal steps
 
 Phase = Literal["idle", "starting", "running"]
 
@@ -48,7 +48,8 @@ class ControlLoop:
     """Turns inputs and states into commands.
 
     Three events stay distinct: an input arrives (`submit`), the goal is updated (`update_goal`), and the
-    controllers run (`step`). Times are integer nanoseconds on any clock that never goes back.
+    controllers run (`step`). An input that is to be followed on time updates the goal at the next control step.
+    Times are integer nanoseconds on any clock that never goes back.
     """
 
     def __init__(self, settings: Settings, description: BotPrefab | None = None) -> None:
@@ -68,7 +69,7 @@ class ControlLoop:
             raise self.mode.action_error
         self._use(self.mode)
         self.stalls = StallMonitor(self.sources, robot.control_rate, settings.limits.stall_time)
-        acceleration = np.max([mode.limits.acceleration for mode in self.modes.values()], axis=0)
+        acceleration = np.max([mode.limits.acceleration.joints for mode in self.modes.values()], axis=0)
         planners = [
             StopPlanner(robot, driver.name, self._dynamics, acceleration, driver_plays_it=driver.plays_trajectories)
             for driver in self.drivers
@@ -78,23 +79,16 @@ class ControlLoop:
         self._horizon_ns = horizon_ns(robot.control_rate)
 
         self.journal = Journal()
+        self.inputs = InputQueue(self.journal, self.motions)
         self.phase: Phase = "idle"
         self.fault: Fault | None = None
         self.measurement: Measurement | None = None  # of the last step since the start
-        self.arrivals = self.refusals = self.goal_steps = self.control_steps = self.steps_since_start = 0
+        self.goal_steps = self.control_steps = self.steps_since_start = 0
         self.starts = self.stops = 0
-        self.last_refusal = ""
-        self._pass_index = self._goal_id = 0
-        self._pending: dict[int, Input] = {}  # by id
-        self._withdrawn: set[int] = set()  # those of them that were cancelled, and will only stop their groups
+        self._pass_index = 0
         self._start_ns = NEVER  # the earliest time for a start
         self._position = robot.home  # unwrapped
         self._no_effort = np.zeros(robot.size)
-
-    @property
-    def has_pending_input(self) -> bool:
-        """Whether an input is waiting for the next goal step."""
-        return bool(self._pending)
 
     # Starting and stopping
 
@@ -169,10 +163,7 @@ class ControlLoop:
     def cancel(self, now_ns: int, goal_id: int | None = None) -> None:
         """Give up this goal, or with no id every goal. Its groups come to rest within their limits."""
         self.journal.add_event(now_ns, "cancel", id=goal_id)
-        for queued in self._pending:
-            if goal_id in (None, queued) and queued not in self._withdrawn:
-                self._withdrawn.add(queued)
-                self.journal.add_status(now_ns, GoalStatus(queued, "cancelled", "it was cancelled"))
+        self.inputs.withdraw(now_ns, goal_id)
         if self.phase == "running":
             before = self.motions.goals
             for group in self.motions.groups_serving(goal_id):
@@ -182,42 +173,41 @@ class ControlLoop:
 
     # The three events
 
-    def submit(self, now_ns: int, sent: Input, state: State | None = None) -> ArrivalRecord:
-        """Queue an action or a goal for the next goal step. A bad one is counted, and changes nothing.
+    def submit(
+        self, now_ns: int, sent: Input, state: State | None = None, sender: str = "", *, is_examined: bool = False
+    ) -> ArrivalRecord:
+        """Queue an input for the next goal step. A bad one is counted, and changes nothing.
 
         With the latest `state`, a loop that has yet to start can refuse at once all that a running one would.
+        `sender` is the name that it gave. If `is_examined`, `examine` has passed it already.
         """
         try:
             sent.check(self.mode.abilities)
-            if self.phase != "idle" and sent.is_planned_on_arrival and not self._pending:
-                self._try_out(now_ns, sent, state)
+            is_tried = sent.is_planned_on_arrival and not self.inputs
+            if is_tried and (position := self._position_to_plan_from(now_ns, state)) is not None:
+                self.inputs.try_out(now_ns, sent, sender, self.mode, position)
+            if not is_examined:
+                for _ in self.examine(now_ns, sent, state):
+                    pass
         except InputError as error:
-            return self.refuse(
-                now_ns, type(sent), str(error), "target" if isinstance(error, BadTarget) else "malformed"
-            )
+            return self.inputs.refuse(now_ns, type(sent), str(error), cause_of(error))
         if self.phase == "idle":
             reason = f"the loop is stopped: {self.fault.reason}" if self.fault else "the loop is not active"
-            return self.refuse(now_ns, type(sent), reason, "inactive")
-        if len(self._pending) >= MAX_PENDING:
-            reason = f"more than the limit of {MAX_PENDING} inputs arrived within one goal period"
-            return self.refuse(now_ns, type(sent), reason, "flood")
-        self.arrivals += 1
-        self._pending[self.arrivals] = sent
-        record = ArrivalRecord(self.journal.index, now_ns, self.arrivals, type(sent).__name__, sent)
-        self.journal.add(record)
-        return record
+            return self.inputs.refuse(now_ns, type(sent), reason, "inactive")
+        return self.inputs.add(now_ns, sent, sender)
 
-    def refuse(self, now_ns: int, kind: type, reason: str, cause: RefusalCause = "malformed") -> ArrivalRecord:
-        """Count an input of this class as refused."""
-        self.arrivals += 1
-        self._count_refusal(reason)
-        record = ArrivalRecord(self.journal.index, now_ns, self.arrivals, kind.__name__, None, self.last_refusal, cause)
-        self.journal.add(record)
-        return record
+    def examine(self, now_ns: int, sent: Input, state: State | None) -> Iterator[None]:
+        """Raise `InputError` for a trajectory that must not start. Control steps may be taken wherever it yields."""
+        if isinstance(sent, Trajectory):
+            sent.check(self.mode.abilities)
+            yield
+            if self.phase != "idle":
+                position = self._position_to_plan_from(now_ns, state)
+                yield from self.inputs.check_path(sent, self.mode, self._position if position is None else position)
 
-    def update_goal(self, now_ns: int, state: State) -> GoalRecord:
+    def update_goal(self, now_ns: int, state: State, *, is_early: bool = False) -> GoalRecord:
         """Apply each queued input once, in the order of arrival. While the state is stale they stay queued."""
-        record = GoalRecord(self.journal.index, now_ns, state, self.motions.goals)
+        record = GoalRecord(self.journal.index, now_ns, state, self.motions.goals, is_early)
         if not self._is_due(now_ns):
             return record
         fault = None
@@ -226,13 +216,15 @@ class ControlLoop:
                 self._goal_step(record)
         except (Fault, ComponentError) as error:
             fault = error
-        record.goals, record.id = self.motions.goals, self._goal_id
+        record.goals, record.id = self.motions.goals, self.inputs.applied_id
         self.journal.add(record)
         self._conclude(now_ns, fault)
         return record
 
     def step(self, now_ns: int, state: State) -> StepRecord:
         """Run the controllers once. The record has a command only if the loop is running and the state is fresh."""
+        if self.inputs.is_urgent:
+            self.update_goal(now_ns, state, is_early=True)
         record = StepRecord(self.journal.index, now_ns, state, self.mode.name, self._pass_index)
         if self._is_due(now_ns):
             fault = None
@@ -250,57 +242,28 @@ class ControlLoop:
     # The goal step
 
     def _goal_step(self, record: GoalRecord) -> None:
-        self.goal_steps += 1
-        self._pass_index = 0
+        if not record.is_early:
+            self.goal_steps += 1
+            self._pass_index = 0
+            self.inputs.note_goal_period()
         position = unwrapped(record.state.motion[0], self._position, self.robot.continuous)
-        if not self._pending or not finite(position):  # the control step will name what is not finite
-            return
-        before = self.motions.goals
-        for goal_id, sent in self._pending.items():
-            self._apply(record, goal_id, sent, position)
-        self._pending, self._withdrawn = {}, set()
-        self._fade_if_the_law_changed(before)
+        if self.inputs and finite(position):  # the control step will name what is not finite
+            before = self.motions.goals
+            self.inputs.apply(record, self.mode, position)
+            self._fade_if_the_law_changed(before)
 
-    def _apply(self, record: GoalRecord, goal_id: int, sent: Input, position: Array) -> None:
-        try:
-            sent.check(self.mode.abilities)  # the mode may have changed since it came
-            motions = self._plan(record.now_ns, sent, position)
-        except InputError as error:
-            if goal_id not in self._withdrawn:
-                self._count_refusal(str(error))
-                self.motions.ended.append(GoalStatus(goal_id, "refused", self.last_refusal))
-            return
-        if goal_id in self._withdrawn:  # it was sent in place of the goals before it, which must not go on either
-            for motion in motions:
-                self.motions.halt(
-                    motion.reference.group.name, "a newer goal took its place", position, status="replaced"
-                )
-            return
-        self.motions.begin(record.now_ns, goal_id, motions, position)
-        record.was_set, self._goal_id = True, goal_id
-        if isinstance(sent, Action):
-            record.action = sent.values
-
-    def _plan(self, now_ns: int, sent: Input, position: Array) -> list[Motion]:
-        """The motions that this input would start. Raises `InputError` if it, or a guard, refuses."""
-        motions = sent.plan(self.mode.abilities, self.motions.motions, position)
-        for motion in motions:
-            self.motions.recognize_stream(now_ns, motion)
-            for guard in self.mode.guards:
-                guard.check_goal(motion)
-        return motions
-
-    def _try_out(self, now_ns: int, sent: Input, state: State | None) -> None:
-        """Raise the `InputError` that the next goal step would find, where that can be told now."""
+    def _position_to_plan_from(self, now_ns: int, state: State | None) -> Array | None:
+        """Where the next goal step will find every DOF, if that can be told now."""
         if self.phase == "running":
-            self._plan(now_ns, sent, self._position)
-        elif state is not None:
-            try:
-                position = self.check_start(now_ns, state).motion[0]
-            except Fault:
-                return
-            self.motions.hold(position)
-            self._plan(now_ns, sent, position)
+            return self._position
+        if self.phase == "idle" or state is None:
+            return None
+        try:
+            position: Array = self.check_start(now_ns, state).motion[0]
+        except Fault:
+            return None
+        self.motions.hold(position)
+        return position
 
     # The control step
 
@@ -324,7 +287,8 @@ class ControlLoop:
 
         target_dt = gap_ns / 1e9 if has_stalled else self.robot.dt
         time = self.steps_since_start * self.robot.dt
-        record.outputs = outputs = self.assembly.compute(mode.name, time, 0.0 if motions.has_jumped else target_dt)
+        target_dt, feedforward = 0.0 if motions.has_jumped else target_dt, mode.feedforward.effort(motions.reference)
+        record.outputs = outputs = self.assembly.compute(mode.name, time, target_dt, feedforward)
         record.actuated = effort = self._fade.apply(outputs.total)
         reference = motions.reference
         target = mode.output_limits.target(reference.position, reference.velocity, outputs.servo_target)
@@ -403,6 +367,7 @@ class ControlLoop:
         self.measurement = measurement = self.check_start(now_ns, state)
         position = measurement.motion[0]
         self.assembly.reset(self.mode.name)
+        self._dynamics.refresh(position, measurement.motion[1])
         self.stalls.reset()
         self.stopping.last_command = None
         for guard in self.mode.guards:
@@ -411,7 +376,7 @@ class ControlLoop:
         self.motions.hold(position)
         self.mode.output_limits.reset(self._command_at_rest(position))
         self.phase, self._position = "running", position
-        self.steps_since_start = self._goal_id = 0
+        self.steps_since_start = self.inputs.applied_id = 0
 
     def _conclude(self, now_ns: int, error: Fault | ComponentError | None) -> None:
         """Report the goals that have ended in this step, and latch its fault if it had one."""
@@ -437,10 +402,7 @@ class ControlLoop:
 
     def _end_all_goals(self, now_ns: int, status: Status, reason: str) -> None:
         self.motions.end_all(status, reason)
-        self.motions.ended += [
-            GoalStatus(goal_id, status, reason) for goal_id in self._pending if goal_id not in self._withdrawn
-        ]
-        self._pending, self._withdrawn = {}, set()
+        self.inputs.drop(status, reason)
         self._report_ended_goals(now_ns)
 
     def _report_ended_goals(self, now_ns: int) -> None:
@@ -456,10 +418,6 @@ class ControlLoop:
         has_left_a_pose = self.mode.pose_followers & (before.pose_leads - goals.pose_leads)
         if has_left_a_pose or (before.has_gains and not goals.has_gains):
             self._fade.note_gain_change()
-
-    def _count_refusal(self, reason: str) -> None:
-        self.refusals += 1
-        self.last_refusal = shortened(reason)
 
     def _build_mode(self, name: str, settings: Settings) -> Mode:
         with errors_in_mode(name):

@@ -35,6 +35,7 @@ class ControllerSpec:
     tool: Tool | None  # the frame that it controls, if it has one of its own
     drives_servo: bool  # whether it hands a pose to a position servo, in place of returning efforts
     adds: bool  # whether its efforts may be summed with an earlier controller's
+    has_feedforward: bool  # whether the model's efforts for the reference's motion are added to its own
 
 
 def create_controller(
@@ -56,7 +57,7 @@ def create_controller(
     on_position = np.isin(joints, robot.on_position)
     if on_position.any() != on_position.all():
         raise InputError("these joints mix effort and position drivers. Use a controller for each", key)
-    return ControllerSpec(created, key, joints, tool, bool(on_position.any()), settings.add)
+    return ControllerSpec(created, key, joints, tool, bool(on_position.any()), settings.add, settings.feedforward)
 
 
 class _WithoutGravity:

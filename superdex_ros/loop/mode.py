@@ -4,6 +4,7 @@ import numpy as np
 
 from superdex_ros.errors import InputError
 from superdex_ros.loop.assembly import Assembly
+from superdex_ros.loop.feedforward import Feedforward
 from superdex_ros.loop.tick import POSE_FIELD, POSITION_FIELDS, REFERENCE_FIELDS
 from superdex_ros.loop.validate import check_actions_are_served, joints_reading
 from superdex_ros.model.collision.model import CollisionModel
@@ -58,6 +59,7 @@ class Mode:
             f"the mode {name!r} takes no actions: {self.action_error}" if self.action_error else "",
         )
         position_followers = np.union1d(joints_reading(slots, *POSITION_FIELDS), robot.on_position)
+        self.feedforward = Feedforward(robot, slots, dynamics)
         self.clearances = Clearances(collisions, settings.limits, self.pose_followers)
         setup = GuardSetup(
             robot,
@@ -68,6 +70,7 @@ class Mode:
             actions,
             position_followers,
             self.pose_followers,
+            self.feedforward.is_fed | robot.mask(robot.on_position),
             assembly.motions,
             dynamics,
             collisions,

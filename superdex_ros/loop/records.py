@@ -13,7 +13,7 @@ from superdex_ros.motion.coordinator import Goals
 from superdex_ros.motion.status import GoalStatus
 from superdex_ros.safety.driver_message import Command
 
-RefusalCause = Literal["", "malformed", "target", "inactive", "flood"]
+RefusalCause = Literal["", "malformed", "target", "inactive", "flood", "rival"]
 EventKind = Literal["activate", "stop", "clear_fault", "restart", "set_params", "set_mode", "cancel", "fault"]
 
 
@@ -28,6 +28,7 @@ class ArrivalRecord:
     sent: Input | None = None  # a refused input may be of any size, and did nothing, so it is not kept
     refusal: str = ""  # empty if it was accepted
     cause: RefusalCause = ""
+    sender: str = ""  # the name that it gave, if it was accepted
 
 
 @dataclass(slots=True)
@@ -38,6 +39,7 @@ class GoalRecord:
     now_ns: int
     state: State
     goals: Goals
+    is_early: bool = False  # whether it was taken by a control step, for an input that must not wait for the timer
     was_set: bool = False
     id: int = 0  # of the last input that went into the goals
     action: tuple[float, ...] | None = None  # the last action applied in this step

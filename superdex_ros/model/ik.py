@@ -35,6 +35,12 @@ def joint_change(jacobian: Array, error: Array, damping: float = 0.0) -> Array:
     return change
 
 
+def damped_inverse(jacobian: Array, damping: float = 0.0) -> Array:
+    """The matrix that does what `joint_change` does, for any error."""
+    square = jacobian.dot(jacobian.T) + (_LEAST_DAMPING + damping) * _IDENTITY
+    return np.asarray(np.linalg.solve(square, jacobian).T, dtype=np.float64)
+
+
 def nearest_solution(
     group: Group,
     kinematics: GroupKinematics,

@@ -81,19 +81,19 @@ def _goal_in_force(abilities: Abilities, earlier: Motion, measured: Array) -> tu
     if reference.group.name not in abilities.actions.pose_parts:
         return joint_goal_after(earlier, measured), None
     position, pose, _ = earlier.remaining_goal()
-    if isinstance(earlier, LineMove) and earlier.is_position_only and earlier.goal.pose and not pose:
+    if earlier.is_position_only and earlier.goal.pose and not pose:
         pose = transform(earlier.goal.pose.q, reference.kinematics.pose_at(position).p)
     return position, pose
 
 
 def _winds_up(reference: GroupReference, before: TransformRT, after: TransformRT, measured: Array) -> bool:
     """Whether a delta would take a goal that the tool cannot follow still further from it."""
-    kinematics, limits, setpoint = reference.kinematics, reference.limits.tool, reference.setpoint
+    kinematics, limits, setpoint = reference.kinematics, reference.limits, reference.setpoint
     tool = kinematics.pose_at(measured)
     # Twice the distance that the tool needs to brake from full speed.
     leads = (
-        limits.linear_velocity**2 / limits.linear_acceleration,
-        limits.angular_velocity**2 / limits.angular_acceleration,
+        limits.velocity.linear**2 / limits.acceleration.linear,
+        limits.velocity.angular**2 / limits.acceleration.angular,
     )
     for old, new, lead in zip(
         tool.distance_to(before), tool.distance_to(after), np.maximum(leads, _LEAST_LEAD), strict=True

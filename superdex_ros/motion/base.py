@@ -9,8 +9,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from superdex_ros.arrays import Array
-from superdex_ros.errors import InputError
-from superdex_ros.model.groups import Groups
+from superdex_ros.errors import InputError, unknown
+from superdex_ros.model.groups import Group, Groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.parts import ActionLayout, ActionLoad
@@ -18,7 +18,6 @@ from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.status import Obstruction, Shortfall
 
 MAX_MAGNITUDE = 1e6  # of any number in an input
-_NEAR_JOINTS, _NEAR_POSE = 0.3, 0.1  # rad or m; m
 
 
 class Goal(NamedTuple):
@@ -28,11 +27,11 @@ class Goal(NamedTuple):
     pose: TransformRT | None = None  # of the tool in the root frame, if that is what was asked for
     velocity: Array | None = None  # of its joints, from a velocity action
 
-    def is_near(self, other: "Goal") -> bool:
-        """Whether the two could follow each other in a stream."""
+    def is_near(self, other: "Goal", distance: float, change: float) -> bool:
+        """Whether both are poses within `distance` m, or both are positions within `change` rad or m."""
         if self.pose and other.pose:
-            return math.dist(self.pose.p, other.pose.p) <= _NEAR_POSE
-        return not (self.pose or other.pose) and bool(abs(self.position - other.position).max() <= _NEAR_JOINTS)
+            return math.dist(self.pose.p, other.pose.p) <= distance
+        return not (self.pose or other.pose) and bool(abs(self.position - other.position).max() <= change)
 
 
 class Motion(ABC):
@@ -40,9 +39,15 @@ class Motion(ABC):
 
     # Whether it sets the reference in steps or ramps, which are meant to make large errors and efforts.
     is_discontinuous: ClassVar[bool] = False
+    # Whether it keeps to its sender's pace, within the limits for following.
+    is_following: ClassVar[bool] = False
 
     def __init__(self, reference: GroupReference, goal: Goal) -> None:
         self.reference, self.goal = reference, goal
+        self.kind: type[Input] | None = None  # of the input that started it
+        self.can_join_a_path = False  # whether its goal could be one point of a stream's path
+        self.is_position_only = False  # whether the orientation of its goal's pose was not asked for
+        self.has_lapsed = False  # whether its `successor` is to take over now
         self.load: ActionLoad | None = None  # the efforts, gains and timeout that came with an action
         self.is_finished = False  # whether the setpoint has come to rest for good
         self.obstruction: Obstruction | None = None  # why it finished short of the goal
@@ -58,8 +63,8 @@ class Motion(ABC):
             self.reference.set_directly(measured)
 
     @abstractmethod
-    def advance(self, measured: Array) -> None:
-        """Advance the reference by one control period."""
+    def advance(self, now_ns: int, measured: Array) -> None:
+        """Advance the reference by one control period. `now_ns` is on the loop's clock."""
 
     def resume(self, position: Array, velocity: Array) -> None:
         """Go on toward the goal from this state, as after a stall in which the drivers braked."""
@@ -67,8 +72,12 @@ class Motion(ABC):
         self.is_finished, self.obstruction = False, None
 
     def successor(self) -> "Motion":
-        """The motion that takes over when this one's action has timed out."""
+        """The motion that takes over when this one has lapsed, or its action has timed out."""
         return self
+
+    def is_due(self, now_ns: int) -> bool | None:
+        """Whether the time by which it should arrive has come. None for a motion that has no such time."""
+        return None
 
     def repeats(self, earlier: "Motion") -> bool:
         """Whether an earlier motion is doing just this, and so may as well go on."""
@@ -105,7 +114,12 @@ class Motion(ABC):
     @property
     def holds_orientation(self) -> bool:
         """Whether the orientation of the goal's pose counts."""
-        return True
+        return self.reference.group.can_hold_orientation or not self.is_position_only
+
+    @property
+    def has_final_goal(self) -> bool:
+        """Whether `goal` is all that there is to judge of where it goes."""
+        return not (self.load and self.load.keeps_moving)
 
 
 @dataclass(frozen=True)
@@ -126,12 +140,39 @@ class Abilities:
         if ignoring := self.robot.names(joint for joint in joints if joint not in self.followed):
             raise InputError(f"no controller of {ignoring[0]} reads the reference, so this goal would do nothing")
 
+    def driven_dofs(self, names: Sequence[str], what: str) -> list[int]:
+        """The DOFs of these joints, which may have the prefix. `what` has named them, for an error."""
+        robot, dofs = self.robot, list[int]()
+        for given in names:
+            name = given if given in robot.joint_names else given.removeprefix(self.prefix)
+            if name not in robot.joint_names:
+                raise InputError(unknown("joint", given, robot.driven_names))
+            if name not in robot.driven_names:
+                raise InputError(f"joint {name!r} is not driven. Choose from: {', '.join(robot.driven_names)}")
+            if (dof := robot.joint_names.index(name)) in dofs:
+                raise InputError(f"{what} names {name!r} twice")
+            dofs.append(dof)
+        return dofs
 
+    def root_from_frame(self, arm: Group, frame: str, rule: str) -> TransformRT:
+        """The pose of a fixed frame, or with no name the root's. `rule` begins the error for any other frame."""
+        frames = {"base": self.frames[arm.base_link], **self.frames}
+        name = frame if frame in frames else frame.removeprefix(self.prefix)
+        if name and name not in frames:
+            raise InputError(f"{rule} fixed to the base: {', '.join(frames)}; not {name!r}")
+        return frames[name] if name else TransformRT()
+
+
+@dataclass(frozen=True)
 class Input(ABC):
     """Something that is sent to the loop. It is a frozen dataclass of plain values, which a trace can hold."""
 
     # Whether `plan` may be tried as soon as it arrives, so that its sender hears of a refusal at once.
     is_planned_on_arrival: ClassVar[bool] = True
+    # Whether it is applied at the next control step, and does not wait for a goal step.
+    is_urgent: ClassVar[bool] = False
+    # Whether it is a place to go, which in a stream is near the one before it.
+    is_a_goal: ClassVar[bool] = False
 
     @abstractmethod
     def check(self, abilities: Abilities) -> None:

@@ -1,7 +1,7 @@
 """Every group's present motion, and the statuses of the goals that they serve."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +9,23 @@ import numpy as np
 from superdex_ros.arrays import Array, frozen
 from superdex_ros.model.groups import Groups
 from superdex_ros.model.robot import RobotModel
-from superdex_ros.model.state import NEVER
 from superdex_ros.model.transform import TransformRT
-from superdex_ros.motion.base import Motion
+from superdex_ros.motion.base import Input, Motion
+from superdex_ros.motion.following.recognition import StreamRecognizer
+from superdex_ros.motion.following.senders import RIVAL
 from superdex_ros.motion.joint_move import stopping_move
 from superdex_ros.motion.limits import MotionLimits
 from superdex_ros.motion.reference import Reference
 from superdex_ros.motion.settling import Settling
 from superdex_ros.motion.status import GoalStatus, Status
 
-_STREAM_GAP_NS = 250_000_000  # the longest time between two goals of a stream
-_STREAM_PAUSE_NS = 2_000_000_000  # or this long, if it then goes on from near where it was
+
+class Arrival(NamedTuple):
+    """What the loop knows of an input, beyond its values."""
+
+    id: int
+    time_ns: int
+    sender: str  # the name that it gave, or nothing
 
 
 class Goals(NamedTuple):
@@ -44,7 +50,8 @@ class _Task:
 
     motion: Motion
     goal_id: int | None = None  # while the goal that started it waits for this group
-    sent_ns: int = NEVER  # when that goal was applied
+    newest_id: int = 0  # of the last input that it took
+    streams: StreamRecognizer = field(default_factory=StreamRecognizer)
     expires_ns: int | None = None
     settling: Settling | None = None
 
@@ -76,38 +83,40 @@ class MotionCoordinator:
         """Start anew, at rest at this position of every DOF."""
         self.reference.reset(position)
         for name, reference in self.reference.groups.items():
+            reference.set_following(is_following=False)
             self._tasks[name] = _Task(stopping_move(reference, reference.position))
             self._tasks[name].motion.is_finished = True
         self._goals = None
 
-    def recognize_stream(self, now_ns: int, motion: Motion) -> None:
-        """Mark a motion that has not begun, if its goal continues a stream."""
+    def admit(self, arrival: Arrival, motion: Motion) -> None:
+        """Mark a motion that has not begun, if it continues a stream. Raises `Rivalry` if it intrudes on one."""
         task = self._tasks[motion.reference.group.name]
-        earlier, gap_ns = task.motion, now_ns - task.sent_ns
-        is_near = motion.goal.is_near(earlier.goal)
-        if earlier.is_streamed:
-            continues = gap_ns <= (_STREAM_PAUSE_NS if is_near else _STREAM_GAP_NS)
-        else:  # goals that are each waited for are no stream, however quickly they end
-            continues = is_near and gap_ns <= _STREAM_GAP_NS and task.goal_id is not None
-        if continues:
-            motion.is_streamed, motion.may_press = True, earlier.may_press and bool(motion.goal.pose)
+        task.streams.owner.check(arrival.time_ns, motion, arrival.sender)
+        task.streams.mark(arrival.time_ns, motion, task.motion, earlier_is_active=task.goal_id is not None)
 
-    def begin(self, now_ns: int, goal_id: int, motions: Sequence[Motion], measured: Array) -> None:
+    def expects_more(self, now_ns: int, kind: type[Input]) -> bool:
+        """Whether a stream of inputs of this class is being followed, or is about to be."""
+        return any(task.motion.kind is kind and task.streams.expects_more(now_ns) for task in self._tasks.values())
+
+    def begin(self, now_ns: int, arrival: Arrival, motions: Sequence[Motion], measured: Array) -> None:
         """Put these motions in place of their groups' present ones."""
-        earlier = [self._tasks[motion.reference.group.name] for motion in motions]
-        for task in earlier:
-            self._end(task, "replaced", "a newer goal took its place")
+        tasks = [self._tasks[motion.reference.group.name] for motion in motions]
         # A goal that is only sent again keeps its line, and the time for which the arm has been there.
         is_repeat = all(
             motion.repeats(task.motion) and not task.motion.obstruction
-            for motion, task in zip(motions, earlier, strict=True)
+            for motion, task in zip(motions, tasks, strict=True)
         )
-        for motion, task in zip(motions, earlier, strict=True):
-            if is_repeat:
+        for motion, task in zip(motions, tasks, strict=True):
+            takes_back = task.streams.owner.note(arrival.time_ns, motion, arrival.sender)
+            self._end(task, "replaced", RIVAL if takes_back else "a newer goal took its place")
+            if stream := task.streams.follow(arrival.time_ns, motion, task.motion):
+                self._replace(task, stream, measured)
+            elif is_repeat:
                 task.motion.load, task.motion.is_streamed = motion.load, motion.is_streamed
+                task.motion.kind = motion.kind
             else:
                 self._replace(task, motion, measured)
-            task.goal_id, task.sent_ns = goal_id, now_ns
+            task.goal_id = task.newest_id = arrival.id
             task.expires_ns = now_ns + motion.load.timeout_ns if motion.load else None
         self._goals = None
 
@@ -117,9 +126,14 @@ class MotionCoordinator:
         for task in self._tasks.values():
             if task.expires_ns is not None and now_ns >= task.expires_ns:
                 self._expire(task, measured)
+            if task.motion.has_lapsed:
+                self._replace(task, task.motion.successor(), measured)
             motion, reference = task.motion, task.motion.reference
             if not motion.is_finished:
-                motion.advance(measured[reference.dofs])
+                goal = motion.goal
+                motion.advance(now_ns, measured[reference.dofs])
+                if motion.goal is not goal:
+                    self._goals = None
                 self.has_jumped |= motion.has_jumped
             elif not reference.is_at_rest:
                 reference.brake()
@@ -159,6 +173,7 @@ class MotionCoordinator:
         task = self._tasks[group]
         reference = task.motion.reference
         self._end(task, status, reason)
+        task.streams, task.expires_ns = StreamRecognizer(), None
         if at is not None:
             reference.set_directly(at[reference.dofs])
         self._replace(task, stopping_move(reference, measured[reference.dofs]), measured)
@@ -166,6 +181,10 @@ class MotionCoordinator:
     def groups_serving(self, goal_id: int | None) -> list[str]:
         """The groups that this goal waits for. With None, all groups."""
         return [name for name, task in self._tasks.items() if goal_id in (None, task.goal_id)]
+
+    def newest_id(self, group: str) -> int:
+        """The id of the last input that this group took, or 0."""
+        return self._tasks[group].newest_id
 
     def end_all(self, status: Status, reason: str) -> None:
         """End every goal, since the loop has stopped."""
@@ -175,8 +194,9 @@ class MotionCoordinator:
     def _replace(self, task: _Task, motion: Motion, measured: Array) -> None:
         task.motion.is_finished = True  # so that other groups no longer keep to its pace
         motion.reference.may_press = motion.may_press
+        motion.reference.set_following(is_following=motion.is_following)
         motion.begin(measured[motion.reference.dofs])
-        task.motion, task.expires_ns, task.settling = motion, None, None
+        task.motion, task.settling = motion, None
         self._goals = None
         self.reference.gather()
 

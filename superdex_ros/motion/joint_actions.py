@@ -42,7 +42,7 @@ class _JointActionMotion(Motion):
 class VelocityMove(_JointActionMotion):
     """Follows velocities and live deltas within the limits, until it is replaced."""
 
-    def advance(self, measured: Array) -> None:
+    def advance(self, now_ns: int, measured: Array) -> None:
         action, setpoint = self._action, self.reference.setpoint
         target = setpoint.within_limits(np.where(action.is_live, measured + action.live_offset, action.position))
         wanted = np.where(
@@ -73,7 +73,7 @@ class JointRamp(_JointActionMotion):
         self._start = self.reference.position
         self.has_jumped = self._periods is None and not self._action.is_velocity.all()
 
-    def advance(self, measured: Array) -> None:
+    def advance(self, now_ns: int, measured: Array) -> None:
         action, reference, dt = self._action, self.reference, self.reference.robot.dt
         self._elapsed += 1
         share = min(self._elapsed / (self._periods or 1), 1.0)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from superdex_ros.arrays import Array, largest
-from superdex_ros.errors import BadTarget, InputError, unknown
+from superdex_ros.errors import BadTarget, InputError
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
 from superdex_ros.motion.progress import Progress
 from superdex_ros.motion.reference import GroupReference
@@ -23,10 +23,11 @@ class JointMove(Motion):
 
     def __init__(self, reference: GroupReference, position: Array) -> None:
         super().__init__(reference, Goal(position))
+        self.can_join_a_path = True
         self._aim: Array | None = None  # where it is going instead, while it slides
         self._progress: Progress | None = None  # since it began to slide
 
-    def advance(self, measured: Array) -> None:
+    def advance(self, now_ns: int, measured: Array) -> None:
         setpoint = self.reference.setpoint
         way = setpoint.within_limits(self.goal.position) - setpoint.position
         way, surface = self._slide(way) if self.is_streamed else (way, None)
@@ -84,6 +85,8 @@ class JointGoal(Input):
     names: tuple[str, ...]
     positions: tuple[float, ...]
 
+    is_a_goal = True
+
     def check(self, abilities: Abilities) -> None:
         abilities.require_followed(list(self._by_dof(abilities)))
 
@@ -104,17 +107,9 @@ class JointGoal(Input):
             counts = f"{len(self.names)} names and {len(self.positions)} positions"
             raise InputError(f"the goal has {counts}. Give a position for each name")
         check_numbers(self.positions, "the goal")
-        robot, by_dof = abilities.robot, {}
-        for given, position in zip(self.names, self.positions, strict=True):
-            name = given if given in robot.joint_names else given.removeprefix(abilities.prefix)
-            if name not in robot.joint_names:
-                raise InputError(unknown("joint", given, robot.driven_names))
-            if name not in robot.driven_names:
-                raise InputError(f"joint {name!r} is not driven. Choose from: {', '.join(robot.driven_names)}")
-            dof = robot.joint_names.index(name)
-            if dof in by_dof:
-                raise InputError(f"the goal names {name!r} twice")
+        robot = abilities.robot
+        by_dof = dict(zip(abilities.driven_dofs(self.names, "the goal"), self.positions, strict=True))
+        for dof, position in by_dof.items():
             if not robot.lower[dof] <= position <= robot.upper[dof]:
                 raise BadTarget(f"the goal {robot.describe_range(dof, position)}")
-            by_dof[dof] = position
         return by_dof

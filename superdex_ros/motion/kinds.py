@@ -2,7 +2,9 @@
 
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.following.trajectory import Trajectory
+from superdex_ros.motion.following.twist import Twist
 from superdex_ros.motion.joint_move import JointGoal
 from superdex_ros.motion.line_move import PoseGoal
 
-INPUTS: dict[str, type[Input]] = {kind.__name__: kind for kind in (JointGoal, PoseGoal, Action)}
+INPUTS: dict[str, type[Input]] = {kind.__name__: kind for kind in (JointGoal, PoseGoal, Action, Twist, Trajectory)}

@@ -1,6 +1,8 @@
 """How fast the reference may move, and how near the arm must come to a goal."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,35 +11,94 @@ from superdex_ros.errors import InputError
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
 
-DEFAULT_VELOCITY = (1.0, 0.25)  # rad/s, m/s; or half the joint's limit if that is less
-DEFAULT_ACCELERATION = (3.0, 1.0)  # rad/s^2, m/s^2
 DEFAULT_GOAL_ERROR = (0.01, 0.002)  # rad, m
+_JERK_TIME_ON_EFFORT, _JERK_TIME_ON_POSITION = 0.05, 0.03  # s. A servo smooths its command further
+# The setpoint of a stream that has stopped dead may brake this hard, since the moving average then spreads the stop
+# over `jerk_time`. With less of that time, it may brake less.
+_STOP = (100.0, 30.0)  # rad/s^2, m/s^2
+
+
+class _Defaults(NamedTuple):
+    """For the keys of `reference` that a config leaves out. Pairs are for a revolute and a prismatic joint."""
+
+    velocity: tuple[float, float]
+    share_of_velocity_limit: tuple[float, float]  # the most, where that is less: on effort, and on position
+    acceleration: tuple[float, float]
+    tool_velocity: tuple[float, float]  # linear and angular
+    tool_acceleration: tuple[float, float]
+
+
+# A move sets its own pace, which is gentle. What is followed has its sender's pace, which may be a hand's.
+_MOVING = _Defaults((1.0, 0.25), (0.5, 0.5), (3.0, 1.0), (0.25, 0.8), (0.5, 1.5))
+_FOLLOWING = _Defaults((2.0, 0.5), (0.8, 0.9), (15.0, 5.0), (math.inf, 2.0), (math.inf, math.inf))
+
+
+class Bound(NamedTuple):
+    """A limit on the speed, or on the acceleration, in rad or m and s."""
+
+    joints: Array  # for every DOF
+    linear: float  # of the tool, in a motion that is given as poses or as a twist
+    angular: float
 
 
 @dataclass(frozen=True)
 class MotionLimits:
     """One mode's. Arrays have a value for every DOF, in rad or m and s."""
 
-    velocity: Array
-    acceleration: Array
-    tool: ReferenceSettings  # for its linear and angular limits
+    # On the way to a goal
+    velocity: Bound
+    acceleration: Bound
+    # While a stream, a twist or a trajectory is followed
+    following_velocity: Bound
+    following_acceleration: Bound
+    stopping_acceleration: Bound  # only so as not to pass the newest goal
+
+    jerk_time: float  # s
+    servo_lag: float  # s
     goal_error: Array
     goal_distance: float  # m
     goal_angle: float  # rad
 
     @classmethod
     def of(cls, robot: RobotModel, reference: ReferenceSettings, limits: LimitSettings) -> "MotionLimits":
-        usual = np.minimum(robot.by_kind(DEFAULT_VELOCITY), robot.velocity_limit / 2)
-        velocity = robot.per_joint(reference.velocity, "reference.velocity", usual)
-        if (velocity > robot.velocity_limit).any():
-            joint = int((velocity > robot.velocity_limit).argmax())
-            limit = f"{robot.joint_names[joint]}'s velocity limit, {robot.velocity_limit[joint]:g}"
-            raise InputError(f"{velocity[joint]:g} must be at most {limit}", "reference.velocity")
+        following_velocity, following_acceleration = _bounds(robot, reference, _FOLLOWING)
+        jerk_time = reference.jerk_time
+        if jerk_time is None:
+            jerk_time = _JERK_TIME_ON_EFFORT if len(robot.on_effort) else _JERK_TIME_ON_POSITION
+        spread_stop = robot.by_kind(_STOP) * min(jerk_time / _JERK_TIME_ON_POSITION, 1.0)
+        usual_stop = np.maximum(spread_stop, robot.by_kind(_FOLLOWING.acceleration))
+        stop = robot.per_joint(reference.acceleration, "reference.acceleration", usual_stop)
         return cls(
-            velocity,
-            robot.per_joint(reference.acceleration, "reference.acceleration", robot.by_kind(DEFAULT_ACCELERATION)),
-            reference,
+            *_bounds(robot, reference, _MOVING),
+            following_velocity,
+            following_acceleration,
+            following_acceleration._replace(joints=stop),
+            jerk_time,
+            reference.servo_lag,
             robot.per_joint(limits.goal_error, "limits.goal_error", robot.by_kind(DEFAULT_GOAL_ERROR)),
             limits.goal_distance,
             limits.goal_angle,
         )
+
+
+def _bounds(robot: RobotModel, reference: ReferenceSettings, defaults: _Defaults) -> tuple[Bound, Bound]:
+    """The limits on speed and on acceleration. Whatever the config sets holds for every kind of motion."""
+    share = np.where(robot.mask(robot.on_effort), *defaults.share_of_velocity_limit)
+    usual = np.minimum(robot.by_kind(defaults.velocity), share * robot.velocity_limit)
+    velocity = robot.per_joint(reference.velocity, "reference.velocity", usual)
+    if (velocity > robot.velocity_limit).any():
+        joint = int((velocity > robot.velocity_limit).argmax())
+        limit = f"{robot.joint_names[joint]}'s velocity limit, {robot.velocity_limit[joint]:g}"
+        raise InputError(f"{velocity[joint]:g} must be at most {limit}", "reference.velocity")
+    return (
+        Bound(
+            velocity,
+            reference.linear_velocity or defaults.tool_velocity[0],
+            reference.angular_velocity or defaults.tool_velocity[1],
+        ),
+        Bound(
+            robot.per_joint(reference.acceleration, "reference.acceleration", robot.by_kind(defaults.acceleration)),
+            reference.linear_acceleration or defaults.tool_acceleration[0],
+            reference.angular_acceleration or defaults.tool_acceleration[1],
+        ),
+    )

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from superdex_ros.arrays import Array, largest
-from superdex_ros.errors import BadTarget, InputError
+from superdex_ros.errors import BadTarget
 from superdex_ros.model.groups import Group, reach
 from superdex_ros.model.ik import joint_change, row_weights, turn_weight
 from superdex_ros.model.robot import LIMIT_TOLERANCE
@@ -24,7 +24,7 @@ from superdex_ros.motion.line import StraightLine
 from superdex_ros.motion.progress import Progress
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
-from superdex_ros.motion.sliding import slide_pose
+from superdex_ros.motion.sliding import PoseSlide
 from superdex_ros.motion.status import Obstruction
 from superdex_ros.settings.schema import Vector
 
@@ -53,6 +53,7 @@ class LineMove(Motion):
         """
         super().__init__(reference, Goal(reference.setpoint.stop_position(), pose))
         self.is_position_only, self._is_hurried = is_position_only, is_hurried
+        self.can_join_a_path = not is_hurried
         self._pose = self._planned_from = pose
         is_on_effort = reference.robot.mask(reference.robot.on_effort)[reference.dofs].any()
         self._is_gentle = is_on_effort and not is_hurried
@@ -61,10 +62,6 @@ class LineMove(Motion):
         self._progress = Progress(reference, 0.0)
         self._steps: list[Array] = []  # that have been planned, and not yet taken
         self._surface: Obstruction | None = None  # that has shifted the line's end
-
-    @property
-    def holds_orientation(self) -> bool:
-        return self.reference.group.can_hold_orientation or not self.is_position_only
 
     def begin(self, measured: Array) -> None:
         super().begin(measured)
@@ -77,7 +74,7 @@ class LineMove(Motion):
     def repeats(self, earlier: Motion) -> bool:
         return isinstance(earlier, LineMove) and self._request == earlier._request
 
-    def advance(self, measured: Array) -> None:
+    def advance(self, now_ns: int, measured: Array) -> None:
         reference, setpoint = self.reference, self.reference.setpoint
         self._progress.note(self._distance_left)
         was_at_rest, obstruction = setpoint.is_at_rest, None
@@ -115,7 +112,7 @@ class LineMove(Motion):
         """The line's end, and the surface that has shifted it. Only a stream is shifted by more than the tolerance."""
         reference = self.reference
         pose = reference.keep_clear(self._pose)
-        shifted, surface = slide_pose(reference, pose)
+        shifted, surface = PoseSlide(reference).shifted(pose)
         if surface and (self.is_streamed or math.dist(shifted.p, pose.p) <= reference.limits.goal_distance):
             return reference.keep_clear(shifted), surface
         return pose, None
@@ -188,15 +185,15 @@ class LineMove(Motion):
 
     def _share_limits(self, way: Array, twist: Array) -> tuple[float, float]:
         """The largest share of the way to cover in one period, and by how much that share may change in each."""
-        setpoint, limits, dt = self.reference.setpoint, self.reference.limits.tool, self.reference.robot.dt
+        setpoint, limits, dt = self.reference.setpoint, self.reference.limits, self.reference.robot.dt
         top = setpoint.top_share(way, _BRAKING_SHARE)
         change = (_GENTLE_SHARE if self._is_gentle else _BRAKING_SHARE) * setpoint.share_change(way)
         if self._is_hurried:
             return top, change
         values = twist.tolist()
         for size, velocity, acceleration in (
-            (math.hypot(*values[:3]), limits.linear_velocity, limits.linear_acceleration),
-            (math.hypot(*values[3:]), limits.angular_velocity, limits.angular_acceleration),
+            (math.hypot(*values[:3]), limits.velocity.linear, limits.acceleration.linear),
+            (math.hypot(*values[3:]), limits.velocity.angular, limits.acceleration.angular),
         ):
             if size:
                 top, change = min(top, velocity * dt / size), min(change, acceleration * dt * dt / size)
@@ -260,6 +257,8 @@ class PoseGoal(Input):
     frame: str = ""
     group: str = ""
 
+    is_a_goal = True
+
     def check(self, abilities: Abilities) -> None:
         arm = abilities.groups.arm(self.group, "a pose goal")
         check_numbers((*self.translation, *(self.rotation or ())), "the pose")
@@ -278,8 +277,7 @@ class PoseGoal(Input):
         now = reference.direct_pose or reference.kinematics.pose_at(reference.position)
         if self.rotation is None:
             # Taken from the goal before, so that a stream of positions does not let the orientation drift.
-            is_kept = isinstance(earlier, LineMove) and earlier.is_position_only
-            kept = earlier.goal.pose if is_kept and earlier.goal.pose else now
+            kept = earlier.goal.pose if earlier.is_position_only and earlier.goal.pose else now
             return [LineMove(reference, transform(kept.q, pose.p), is_position_only=True)]
         turn = pose.distance_to(now)[1]
         if tuple(self.rotation) == NO_ROTATION and turn > _MAX_UNSTATED_TURN:
@@ -294,8 +292,4 @@ class PoseGoal(Input):
         pose = TransformRT(normalized(self.rotation or NO_ROTATION), self.translation)
         if not self.frame:
             return pose
-        frames = {"base": abilities.frames[arm.base_link], **abilities.frames}
-        frame = self.frame if self.frame in frames else self.frame.removeprefix(abilities.prefix)
-        if frame not in frames:
-            raise InputError(f"a pose goal's frame must be fixed to the base: {', '.join(frames)}; not {frame!r}")
-        return frames[frame] * pose
+        return abilities.root_from_frame(arm, self.frame, "a pose goal's frame must be") * pose

@@ -8,7 +8,7 @@ from superdex_ros.model.transform import TransformRT, between
 from superdex_ros.motion.base import Goal, Motion
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
-from superdex_ros.motion.sliding import slide_pose
+from superdex_ros.motion.sliding import PoseSlide
 from superdex_ros.motion.status import Obstruction
 
 _DAMPING = 0.02**2  # m^2
@@ -33,7 +33,7 @@ class PoseRamp(Motion):
         reference.direct_pose, reference.direct_twist = self._start, np.zeros(6)
         self.has_jumped = self._periods is None
 
-    def advance(self, measured: Array) -> None:
+    def advance(self, now_ns: int, measured: Array) -> None:
         reference, before = self.reference, self.reference.direct_pose
         assert self.goal.pose
         assert before
@@ -60,13 +60,13 @@ class PoseChase(Motion):
 
     def begin(self, measured: Array) -> None:
         super().begin(measured)
-        self._end, self._surface = slide_pose(self.reference, self._end)
+        self._end, self._surface = PoseSlide(self.reference).shifted(self._end)
 
     def remaining_goal(self) -> Goal:
         is_sliding = self._surface and not self.obstruction
         return self.goal._replace(pose=self._end) if is_sliding else super().remaining_goal()
 
-    def advance(self, measured: Array) -> None:
+    def advance(self, now_ns: int, measured: Array) -> None:
         reference, setpoint = self.reference, self.reference.setpoint
         self._elapsed += 1
         before, self.ramped = self.ramped, between(self._start, self._end, min(self._elapsed / self._periods, 1.0))

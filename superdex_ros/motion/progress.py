@@ -13,8 +13,8 @@ class Progress:
     """Notices a move that has slowed to a creep, as it does at a singularity, a joint's limit or the end of a slide."""
 
     def __init__(self, reference: GroupReference, distance: float) -> None:
-        tool, dt = reference.limits.tool, reference.robot.dt
-        top_speed = min(tool.linear_velocity, tool.angular_velocity, float(reference.setpoint.max_step.min()) / dt)
+        speeds, dt = reference.limits.velocity, reference.robot.dt
+        top_speed = min(speeds.linear, speeds.angular, float(reference.setpoint.max_step.min()) / dt)
         self.has_stalled = False
         self._least = _LEAST_PROGRESS * top_speed * _PROGRESS_WINDOW_S
         self._window = self._periods_left = max(round(_PROGRESS_WINDOW_S / dt), 1)

@@ -59,7 +59,9 @@ class GroupReference:
         self.direct_pose: TransformRT | None = None
         self.direct_twist = np.zeros(6)
         self.may_press = False  # whether the present motion is meant to press the tool on an obstacle
-        self._average = MovingAverage(max(round(limits.tool.jerk_time / robot.dt), 1), self.position)
+        self.is_following = False  # whether the present motion keeps to its sender's pace
+        self._earlier_velocity = self.velocity
+        self._average = MovingAverage(max(round(limits.jerk_time / robot.dt), 1), self.position)
 
     @property
     def is_at_rest(self) -> bool:
@@ -70,9 +72,18 @@ class GroupReference:
         """How far `position` is behind the setpoint."""
         return self._average.lag
 
+    @property
+    def acceleration(self) -> Array:
+        return (self.velocity - self._earlier_velocity) / self.robot.dt
+
     def set_limits(self, limits: MotionLimits) -> None:
         self.limits = limits
-        self.setpoint.set_limits(limits)
+        self.setpoint.set_limits(limits, is_following=self.is_following)
+
+    def set_following(self, *, is_following: bool) -> None:
+        if is_following != self.is_following:
+            self.is_following = is_following
+            self.set_limits(self.limits)
 
     def steer(self, wanted: Array) -> Obstruction | None:
         """Advance by one period, by a step as near to `wanted` as the limits and the guards allow.
@@ -110,6 +121,7 @@ class GroupReference:
         self._average.fill(position)
         self.position = position
         self.velocity = self._at_rest if velocity is None else velocity
+        self._earlier_velocity = self._at_rest
         self.direct_pose = None
 
     def resume_from(self, position: Array, velocity: Array) -> None:
@@ -121,14 +133,16 @@ class GroupReference:
         setpoint.jump(ahead, step / self.robot.dt)
         self._average.fill(ahead, step)
         self.position, self.velocity = position, step / self.robot.dt
+        self._earlier_velocity = self.velocity
 
     def _move(self, step: Array) -> None:
+        was_at_rest, self._earlier_velocity = self.is_at_rest, self.velocity
         self.setpoint.take(step)
         position = self._average.add(self.setpoint.position, has_moved=not self.setpoint.is_at_rest)
         self.velocity = (position - self.position) / self.robot.dt
         self.position = position
-        if self._average.is_settled:
-            self.setpoint.set_limits(self.limits)  # which may have changed during the move
+        if self.is_at_rest and not was_at_rest:
+            self.set_limits(self.limits)  # which may have changed during the move
 
 
 class Reference:
@@ -157,6 +171,16 @@ class Reference:
         velocity.setflags(write=False)
         self.position, self.velocity = position, velocity
         self._share_position()
+
+    def smooth_motion(self) -> tuple[Array, Array] | None:
+        """The velocity and the acceleration of every DOF whose reference is steered. None if none of them moves."""
+        moving = [reference for reference in self.groups.values() if not reference.is_at_rest]
+        if not moving:
+            return None
+        velocity, acceleration = np.zeros((2, len(self.position)))
+        for reference in moving:
+            velocity[reference.dofs], acceleration[reference.dofs] = reference.velocity, reference.acceleration
+        return velocity, acceleration
 
     def tool_pose(self, arm: str) -> TransformRT:
         """The reference for this arm's tool, in the root frame."""

@@ -13,6 +13,7 @@ from superdex_ros.motion.limits import MotionLimits
 
 _FAR = 1e9  # stands in for an unlimited joint's limit
 _TINY = 1e-100
+_NEGLIGIBLE = 1e-9  # rad or m
 # Of the arm's speed envelope. The rest is for the arm, which runs ahead of a reference that is braking.
 _ENVELOPE_SHARE = 0.6
 _ROOM_PERIODS = 5  # for which the room is kept, while no joint could use it up in that time
@@ -48,12 +49,22 @@ class Setpoint:
     def is_at_rest(self) -> bool:
         return not np.count_nonzero(self.step)
 
-    def set_limits(self, limits: MotionLimits) -> None:
-        """Use these limits from now on. Joints that are moving keep the braking that they may be counting on."""
-        self.max_step = limits.velocity[self._dofs] * self._dt
-        max_change = limits.acceleration[self._dofs] * self._dt**2
+    def set_limits(self, limits: MotionLimits, *, is_following: bool = False) -> None:
+        """Use these limits from now on. Joints that are moving keep the braking that they may be counting on.
+
+        If `is_following`, it will be given steps within the limits for following. It still plans its stops, and so
+        keeps its distance from the ends of its range, by the gentle limits of a move.
+        """
+        self.max_step = limits.velocity.joints[self._dofs] * self._dt
+        max_change = limits.acceleration.joints[self._dofs] * self._dt**2
         self.max_change = max_change if self.is_at_rest else np.maximum(max_change, self.max_change)
-        fast = _CLEAR_SPEED * np.maximum(self.max_step, abs(self.step))
+        top_step, self.top_change = self.max_step, self.max_change  # the most that it will be given
+        if is_following:
+            top_step = limits.following_velocity.joints[self._dofs] * self._dt
+            self.top_change = np.maximum(
+                limits.following_acceleration.joints[self._dofs] * self._dt**2, self.max_change
+            )
+        fast = _CLEAR_SPEED * np.maximum(top_step, abs(self.step))
         braking = fast * fast / (2 * self.max_change) + fast
         self._clear_lower, self._clear_upper = self.lower + braking, self.upper - braking
         if self._envelope:
@@ -90,6 +101,11 @@ class Setpoint:
     def within_room(self, step: Array) -> Array:
         """The step, shortened for each joint that could not stop in range after it."""
         return step if self._room is None else clamp(step, -self._room[0], self._room[1])
+
+    def share_within_room(self, step: Array) -> float:
+        """The largest share of this step, up to 1, after which every joint can stop in range."""
+        room = self.room(step)
+        return 1.0 if room is None else 1 / max(largest(abs(step) / (room + _NEGLIGIBLE)), 1.0)
 
     def top_share(self, way: Array, room_share: float = 1.0) -> float:
         """The largest share of this displacement that the joints may cover in one period."""
@@ -145,7 +161,7 @@ class Setpoint:
             up = np.minimum(up, high * (_ENVELOPE_SHARE * self._dt))
         self._room = (down, up)
         # Within those periods a joint can speed up, and its room can shrink, each by at most its acceleration.
-        slack = 2 * _ROOM_PERIODS * self.max_change
+        slack = 2 * _ROOM_PERIODS * self.top_change
         if not within(slack - down, self.step, up - slack):
             self._room_periods_left = 1
 

@@ -37,7 +37,9 @@ class Settling:
             self._moved_ns, self._stopped_at = now_ns, measured
         shortfall = self._motion.shortfall(measured)
         if shortfall.size <= shortfall.tolerance:
-            return GoalStatus(goal_id, "reached") if self._has_settled(now_ns, self._outside_ns) else None
+            is_due = self._motion.is_due(now_ns)  # a trajectory ends at rest, and is expected to end on time
+            has_arrived = self._has_settled(now_ns, self._outside_ns) if is_due is None else is_due
+            return GoalStatus(goal_id, "reached") if has_arrived else None
         self._outside_ns = now_ns
         if self._hopeless:
             return _blocked(goal_id, shortfall, self._hopeless) if self._has_settled(now_ns, self._began_ns) else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from superdex_ros.arrays import Array
-from superdex_ros.model.ik import joint_change, row_weights
+from superdex_ros.model.ik import damped_inverse, row_weights
 from superdex_ros.model.transform import ZERO, TransformRT, moved, vector
 from superdex_ros.motion.reference import GroupReference, Surfaces
 from superdex_ros.motion.status import Obstruction
@@ -27,18 +27,27 @@ def slide_joints(reference: GroupReference, way: Array, seconds: float) -> tuple
     return way + correction, obstruction
 
 
-def slide_pose(reference: GroupReference, pose: TransformRT) -> tuple[TransformRT, Obstruction | None]:
-    """The pose, shifted as little as will keep the arm off the surfaces nearby, and the surface that shifted it."""
-    if (surfaces := reference.surfaces()) is None:
-        return pose, None
-    weights = row_weights(reference.group)
-    error = reference.kinematics.pose_at(reference.setpoint.position).error_to(pose) * weights
-    jacobian = reference.kinematics.jacobian() * weights[:, None]
-    # How each distance grows with the tool's position and orientation.
-    rates = surfaces.gradients @ np.array([joint_change(jacobian, unit) for unit in np.eye(6)]).T
-    can_help = np.linalg.norm(rates[:, :3], axis=1) > _LEAST_RATE
-    shift, obstruction = _push_out(surfaces, rates[:, :3], _depths(rates.dot(error), surfaces.room) * can_help)
-    return (moved(pose, vector(shift), ZERO), obstruction) if obstruction else (pose, None)
+class PoseSlide:
+    """Shifts poses of the tool as little as will keep the arm off the surfaces that are near its setpoint."""
+
+    def __init__(self, reference: GroupReference) -> None:
+        self._surfaces = reference.surfaces()
+        if self._surfaces is None:
+            return
+        weights = row_weights(reference.group)
+        self._here = reference.kinematics.pose_at(reference.setpoint.position)
+        # How each distance grows with the tool's position and orientation.
+        inverse = damped_inverse(reference.kinematics.jacobian() * weights[:, None])
+        self._rates = self._surfaces.gradients @ inverse * weights
+        self._can_help = np.linalg.norm(self._rates[:, :3], axis=1) > _LEAST_RATE
+
+    def shifted(self, pose: TransformRT) -> tuple[TransformRT, Obstruction | None]:
+        """The pose to aim at in place of this one, and the surface that shifted it."""
+        if self._surfaces is None:
+            return pose, None
+        depths = _depths(self._rates.dot(self._here.error_to(pose)), self._surfaces.room) * self._can_help
+        shift, obstruction = _push_out(self._surfaces, self._rates[:, :3], depths)
+        return (moved(pose, vector(shift), ZERO), obstruction) if obstruction else (pose, None)
 
 
 def _depths(gains: Array, room: Array) -> Array:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.motion.action import Action
 from superdex_ros.policy.policy import Policy
+from superdex_ros.runtime.pace import POLICY
 from superdex_ros.runtime.runtime import JointSample
 from superdex_ros.sim.session import Session
 
@@ -53,7 +54,7 @@ class PolicyRunner:
                 self._failure = f"the policy gives no action: {error}"
             return
         self._has_acted = True
-        pace.submit(Action(tuple(action.tolist())))  # a refusal is counted, as one from a topic would be
+        pace.submit(Action(tuple(action.tolist())), sender=POLICY)  # a refusal is counted, as on a topic
 
     def _raise_failure(self) -> None:
         """Outside the step, which over ROS runs in a node's callback."""

@@ -65,4 +65,6 @@ class FreeRunning(Pace):
         messages = self.runtime.control_step(now_ns)
         self._send(self.runtime.confirm(self._clock(), messages))
         self.control_ticks.note(now_ns)
+        if self.intake:
+            self.intake.work(self._clock())
         self.after_control_step()

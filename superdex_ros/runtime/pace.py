@@ -6,10 +6,13 @@ from typing import ClassVar
 
 from superdex_ros.loop.records import ArrivalRecord
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.following.trajectory import Trajectory
+from superdex_ros.runtime.intake import OnArrival, TrajectoryIntake
 from superdex_ros.runtime.outputs import Messages
 from superdex_ros.runtime.runtime import JointSample, Runtime
 from superdex_ros.runtime.timer_stats import TimerStats
 
+POLICY = "policy"  # as a sender
 _OBSERVATION = "start "
 
 
@@ -24,6 +27,7 @@ class Pace(ABC):
 
     def __init__(self, runtime: Runtime, send: Callable[[Messages], None]) -> None:
         self.runtime, self._send = runtime, send
+        self.intake = TrajectoryIntake(runtime)
         self.show_policy: Callable[[JointSample], None] | None = None
         self.after_control_step: Callable[[], None] = lambda: None
         self.timers: dict[str, TimerStats] = {}
@@ -46,20 +50,33 @@ class Pace(ABC):
     def finish_braking(self) -> None:
         """Block until the stop that is under way needs no more messages, since no more steps will be taken."""
 
-    def submit(self, sent: Input, label: str = "") -> ArrivalRecord:
+    def submit(self, sent: Input, label: str = "", sender: str = "") -> ArrivalRecord:
         """Hand an input to the loop. A policy's action carries the `observation_label` that it was shown."""
         runtime, now_ns = self.runtime, self.now_ns
         is_answer = label.startswith(_OBSERVATION)
         if is_answer and label != self.observation_label:
             reason = "it answers an observation from before the loop started again"
-            return runtime.loop.refuse(now_ns, type(sent), reason, "inactive")
-        record = runtime.loop.submit(now_ns, sent, runtime.merger.state())
+            return runtime.loop.inputs.refuse(now_ns, type(sent), reason, "inactive")
+        record = runtime.loop.submit(now_ns, sent, runtime.merger.state(), POLICY if is_answer else sender)
         if is_answer:
             self._policy_is_answering = True
             if self._goal_step_is_waiting:
                 self._goal_step_is_waiting = False
                 runtime.goal_step(now_ns)
         return record
+
+    def offer(self, sent: Input, label: str, sender: str, on_arrival: OnArrival) -> None:
+        """As `submit`, except that where time is real, a trajectory is checked between the next control steps."""
+        if isinstance(sent, Trajectory) and not self.is_lockstep:
+            self.intake.add(self.now_ns, sent, sender, on_arrival)
+        else:
+            on_arrival(self.submit(sent, label, sender))
+
+    def cancel(self, goal_id: int | None) -> None:
+        """Give up this goal, or with no id every goal."""
+        if goal_id is None:
+            self.intake.drop(self.now_ns)
+        self.runtime.loop.cancel(self.now_ns, goal_id)
 
     def _on_goal_tick(self, now_ns: int) -> None:
         runtime = self.runtime

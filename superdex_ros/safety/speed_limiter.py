@@ -26,7 +26,7 @@ _LEAST_DECELERATION = (10.0, 3.0)  # rad/s^2, m/s^2: before a position limit
 
 def _envelope(robot: RobotModel, limits: MotionLimits) -> SpeedEnvelope:
     """The arm's own envelope, narrowed to the speeds from which each joint can stop at its position limits."""
-    deceleration = np.maximum(robot.by_kind(_LEAST_DECELERATION), 3 * limits.acceleration)
+    deceleration = np.maximum(robot.by_kind(_LEAST_DECELERATION), 3 * limits.acceleration.joints)
     margin = robot.by_kind(LIMIT_TOLERANCE)
     columns = (robot.lower - margin, robot.upper + margin, deceleration, np.zeros(robot.size), robot.velocity_limit)
     own = robot.speed_envelope.curves if robot.speed_envelope else {}

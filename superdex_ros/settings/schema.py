@@ -124,6 +124,7 @@ class ControllerSettings:
     params: Params = field(default_factory=dict)
     init: Params = field(default_factory=dict)
     add: bool = False
+    feedforward: bool = False
     group: str | None = None
 
     def __post_init__(self) -> None:
@@ -153,21 +154,22 @@ class SensorSettings:
 
 @dataclass(frozen=True)
 class ReferenceSettings:
-    """How fast the reference may move, in m, rad and s."""
+    """How fast the reference may move, in m, rad and s. `motion.limits` has the defaults."""
 
     velocity: PositivePerJoint = None
     acceleration: PositivePerJoint = None
     tool_speed: Annotated[float | None, Range(0, above_low=True, may_be_infinite=True)] = None
-    linear_velocity: Positive = 0.25
-    linear_acceleration: Positive = 0.5
-    angular_velocity: Positive = 0.8
-    angular_acceleration: Positive = 1.5
-    jerk_time: Annotated[float, Range(0, 0.1)] = 0.05
+    linear_velocity: Positive | None = None
+    linear_acceleration: Positive | None = None
+    angular_velocity: Positive | None = None
+    angular_acceleration: Positive | None = None
+    jerk_time: Annotated[float | None, Range(0, 0.1)] = None
+    servo_lag: Annotated[float, Range(0, 0.2)] = 0.033
 
     @property
     def top_tool_speed(self) -> float:
         """The tool's speed limit in every motion, in m/s."""
-        return self.tool_speed or max(DEFAULT_TOOL_SPEED, self.linear_velocity)
+        return self.tool_speed or max(DEFAULT_TOOL_SPEED, self.linear_velocity or 0.0)
 
 
 @dataclass(frozen=True)

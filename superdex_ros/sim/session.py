@@ -20,6 +20,8 @@ from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 from superdex_ros.sim.robot import SimulatedRobot
 from superdex_ros.trace.recorder import Recording, Save
 
+SENDER = "script"
+
 S = TypeVar("S", bound="Session")
 
 
@@ -58,13 +60,13 @@ class Session:
 
     def send(self, sent: Input) -> int:
         """Queue an input for the next goal step, and return its id. Raises `InputError` if the loop refuses it."""
-        record = self.pace.submit(sent)
+        record = self.pace.submit(sent, sender=SENDER)
         if record.refusal:
             raise InputError(record.refusal)
         return record.id
 
     def cancel(self, goal_id: int) -> None:
-        self.loop.cancel(self.pace.now_ns, goal_id)
+        self.pace.cancel(goal_id)
 
     def step(self) -> None:
         """Advance by one control period."""

@@ -90,7 +90,7 @@ class Rig(Arm):
 
     def at_goal(self, tolerance: float = 0.005) -> bool:
         """Whether it rests within `tolerance` of the goal: rad or m for each joint, or m for a pose goal's tool."""
-        if self.loop.phase == "starting" or self.loop.has_pending_input or not self.at_rest():
+        if self.loop.phase == "starting" or self.loop.inputs or not self.at_rest():
             return False
         position = self.plant.position
         return all(motion.is_within(tolerance, position) for motion in self.loop.motions.motions.values())

@@ -108,7 +108,7 @@ def _array_sizes(loop: ControlLoop) -> dict[str, dict[str, int]]:
         step |= {"actuated": n, "command_effort": n}
     if len(robot.on_position):
         step["command_position"] = n
-    goal = state | {"goal_position": n, "goal_velocity": n, "goal_effort": n, "goal_pose": poses}
+    goal = state | {"goal_position": n, "goal_velocity": n, "goal_effort": n, "goal_pose": poses, "early": 1}
     goal |= {f"slice_{name}": part.width for name, part in loop.layout.parts.items()}
     return {
         topic: {name: size for name, size in sizes.items() if size} for topic, sizes in ((STEP, step), (GOAL, goal))
@@ -188,7 +188,10 @@ class Packer:
         if isinstance(record, GoalRecord):
             return GOAL, self._goal(record)
         if isinstance(record, ArrivalRecord):
-            detail = {"input": vars(record.sent)} if record.sent else {"refusal": record.refusal, "cause": record.cause}
+            detail: dict[str, Any] = {"refusal": record.refusal, "cause": record.cause}
+            if sent := record.sent:
+                values = {field.name: getattr(sent, field.name) for field in dataclasses.fields(sent)}
+                detail = {"input": values, "sender": record.sender}
             integers = (record.index, record.now_ns, record.id, not record.refusal)
             return ARRIVAL, _with_text(ARRIVAL, integers, {"kind": record.kind, **detail})
         if isinstance(record, StatusRecord):
@@ -222,6 +225,7 @@ class Packer:
             "goal_velocity": goals.velocity,
             "goal_effort": goals.effort,
             "goal_pose": self._poses(goals.poses),
+            "early": np.array([float(record.is_early)]),
         }
         if record.action is not None:
             cuts = np.cumsum(list(self._slices.values()))[:-1]

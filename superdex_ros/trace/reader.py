@@ -103,6 +103,11 @@ class Trace:
         firsts = [rows[0] for rows in (self.steps, self.goals, self.arrivals, self.events) if len(rows)]
         return (time_ns - (min(firsts, key=lambda row: row["index"])["time_ns"] if firsts else 0)) / 1e9
 
+    @property
+    def timer_goals(self) -> NDArray[np.void]:
+        """The rows of `goals` that the goal timer made, without those that applied an input early."""
+        return self.goals[self.goals["early"][:, 0] == 0] if self.has("early") else self.goals
+
     def goal_rows(self) -> NDArray[np.intp]:
         """For each step, the row of `goals` that was in force."""
         return (np.searchsorted(self.goals["index"], self.steps["index"]) - 1).clip(0)

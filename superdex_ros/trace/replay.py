@@ -84,15 +84,17 @@ def replay_trace(
     if trace.header["format_version"] == 1:
         result.limitation = _FORMAT_1
     calls = {row["index"]: row for row in trace.arrivals + trace.events}
-    findings = {row["index"] for row in trace.statuses}  # which the new loop makes for itself
-    goal_indices, step, goal = [*trace.goals["index"].tolist(), -1], 0, 0
+    goals = trace.timer_goals
+    early = np.setdiff1d(trace.goals["index"], goals["index"]).tolist()
+    findings = {*early, *(row["index"] for row in trace.statuses)}  # which the new loop makes for itself
+    goal_indices, step, goal = [*goals["index"].tolist(), -1], 0, 0
     for index in range(len(trace.indices())):
         if index in calls:
             _call(loop, calls[index], keep_gains=settings is not None)
         elif index in findings:
             continue
         elif index == goal_indices[goal]:
-            loop.update_goal(*_state(trace.goals[goal]))
+            loop.update_goal(*_state(goals[goal]))
             goal += 1
         else:
             record = loop.step(*_state(trace.steps[step]))
@@ -171,9 +173,10 @@ def _state(row: Any) -> tuple[int, State]:
 def _call(loop: ControlLoop, row: dict[str, Any], *, keep_gains: bool) -> None:
     kind, now_ns = row["kind"], row["time_ns"]
     if kind in INPUTS and row["accepted"]:
-        loop.submit(now_ns, parse(INPUTS[kind], row["input"], "a recorded input"))
+        sent = parse(INPUTS[kind], row["input"], "a recorded input")
+        loop.submit(now_ns, sent, sender=row.get("sender", ""), is_examined=True)
     elif kind in INPUTS:
-        loop.refuse(now_ns, INPUTS[kind], row["refusal"])  # so that later inputs get the ids that they had
+        loop.inputs.refuse(now_ns, INPUTS[kind], row["refusal"])  # so that later inputs get the ids that they had
     elif kind == "cancel":
         loop.cancel(now_ns, row["id"])
     elif kind == "set_mode":

@@ -48,9 +48,10 @@ def state_ages(trace: Trace) -> Array:
 def measure(trace: Trace, control_periods_ms: Array) -> dict[str, Spread | None]:
     actions = [row for row in trace.arrivals if row["kind"] == "Action"]
     indices, times_ns = (np.array([row[key] for row in actions], dtype=np.int64) for key in ("index", "time_ns"))
+    goals = trace.timer_goals
     return {
         "action": spread(periods(trace, indices, times_ns)),
-        "goal": spread(periods(trace, trace.goals["index"], trace.goals["time_ns"])),
+        "goal": spread(periods(trace, goals["index"], goals["time_ns"])),
         "control": spread(control_periods_ms),
         "state age": spread(state_ages(trace)),
     }

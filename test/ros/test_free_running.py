@@ -96,10 +96,10 @@ def test_bad_goals_and_messages_kill_nothing_and_the_tool_pose_echoes(bench):
     bench.publish("controller/joint_goal", JointState(name=FR3, position=[0.0]))
     bench.publish("controller/pose_goal", PoseStamped(pose=Pose(orientation=Quaternion(w=0.0))))
     bench.publish("controller/action", Float64MultiArray(data=[1.0]))
-    bench.wait(lambda: loop.arrivals == 4)
-    assert loop.refusals == 4
+    bench.wait(lambda: loop.inputs.arrivals == 4)
+    assert loop.inputs.refusals == 4
     bench.publish("controller/action", Float64MultiArray(data=array("d", bytes(8 * 10_000))))
-    bench.wait(lambda: "bytes, and the limit is 65536" in loop.last_refusal)
+    bench.wait(lambda: "bytes, and the limit is 65536" in loop.inputs.last_refusal)
     assert bench.transition("controller", "deactivate")
     for state in (JointState(name=FR3, position=[0.0]), JointState(name=FR3[:1] * 2, position=[0.0, 0.0])):
         dropped = controller.runtime.state_log.dropped

@@ -72,7 +72,7 @@ def test_rigs_at_the_same_time_do_not_hear_each_other_and_restore_the_environmen
         for rig, node in zip((one, other), nodes, strict=True):
             rig.advance(0.05)
             assert {namespace for _, namespace in node.get_node_names_and_namespaces()} == {node.get_namespace()}
-        assert (one.loop.arrivals, other.loop.arrivals) == (1, 0)
+        assert (one.loop.inputs.arrivals, other.loop.inputs.arrivals) == (1, 0)
     assert dict(os.environ) == before
 
 

@@ -107,7 +107,7 @@ class RosLink(RemoteLink):
             self.on_info(RobotInfo.from_json(self._infos.get()))
 
     def _publish_input(self, sent: Input, time_ns: int) -> None:
-        topic, message = input_message(sent, time_ns)
+        topic, message = input_message(sent, time_ns, self.sender)
         self._background.use(lambda connection: connection.publish(topic, message))
 
     def _publish_cancel(self, goal_id: int) -> None:

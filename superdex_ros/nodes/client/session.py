@@ -31,7 +31,7 @@ from superdex_ros.settings.load import as_data, settings_from
 from superdex_ros.settings.schema import Settings
 from superdex_ros.sim.pace import LockstepLeader
 from superdex_ros.sim.robot import SimulatedRobot
-from superdex_ros.sim.session import Session
+from superdex_ros.sim.session import SENDER, Session
 from superdex_ros.trace.recorder import Save
 
 TIMEOUT_S = 60.0
@@ -65,12 +65,12 @@ class RosSession(Session):
             raise Refused(response.message)
 
     def send(self, sent: Input) -> int:
-        loop, (topic, message) = self.loop, input_message(sent, self.sim.now_ns)
-        arrivals, refusals = loop.arrivals, loop.refusals
-        self._publish(topic, message, lambda: loop.arrivals > arrivals)
-        if loop.refusals > refusals:
-            raise InputError(loop.last_refusal)
-        return loop.arrivals
+        loop, (topic, message) = self.loop, input_message(sent, self.sim.now_ns, SENDER)
+        arrivals, refusals = loop.inputs.arrivals, loop.inputs.refusals
+        self._publish(topic, message, lambda: loop.inputs.arrivals > arrivals)
+        if loop.inputs.refusals > refusals:
+            raise InputError(loop.inputs.last_refusal)
+        return loop.inputs.arrivals
 
     def cancel(self, goal_id: int) -> None:
         index = self.loop.journal.index

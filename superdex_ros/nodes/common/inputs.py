@@ -1,48 +1,112 @@
-"""The topics on which a controller takes goals and actions.
+"""The topics on which a controller takes its inputs.
 
-A sender knows its input in `~/status` by a tag: the stamp of its message in ns, or an action's label.
+A sender knows its input in `~/status` by a tag: the stamp of its message in ns, or an action's label. A trajectory's
+stamp is its start, so its tag is its frame_id. A sender may add "@" and its own name to the frame_id or the label.
 """
 
+import time
 from array import array
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from geometry_msgs.msg import PointStamped, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, TwistStamped, Vector3
+from geometry_msgs.msg import Twist as TwistMessage
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+from trajectory_msgs.msg import (
+    JointTrajectory,
+    JointTrajectoryPoint,
+    MultiDOFJointTrajectory,
+    MultiDOFJointTrajectoryPoint,
+)
 
+from superdex_ros.errors import InputError
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.following.trajectory import Trajectory
+from superdex_ros.motion.following.twist import Twist
 from superdex_ros.motion.joint_move import JointGoal
 from superdex_ros.motion.line_move import PoseGoal
-from superdex_ros.nodes.common.messages import pose_stamped, stamp, stamp_ns
+from superdex_ros.nodes.common.messages import duration, pose_stamped, seconds_of, stamp, stamp_ns
+from superdex_ros.runtime.runtime import is_wall_time
+from superdex_ros.runtime.status import MAX_TAG
 
-MAX_INPUT_BYTES = 64 * 1024  # serialised. Converting a longer one would delay a control step
+# Serialised. Converting a longer message would delay a control step.
+MAX_INPUT_BYTES, MAX_TRAJECTORY_BYTES = 64 * 1024, 1024 * 1024
+
+
+class Envelope(NamedTuple):
+    """What a reader needs beside the message's own values."""
+
+    arm: str  # that its topic is for
+    frame: str  # without the sender's name
+    robot_time_ns: int
 
 
 class InputTopic(NamedTuple):
     message_type: Any
     kind: type[Input]
-    read: Callable[[Any, str], Input]  # from a message, and the arm that its topic is for
+    read: Callable[[Any, Envelope], Input]  # it may raise `InputError`
     is_for_an_arm: bool = False
+    max_bytes: int = MAX_INPUT_BYTES
     arm: str = ""
 
 
-def _read_joint_goal(message: Any, _: str) -> Input:
+class Marks(NamedTuple):
+    """How a message names itself, its frame and its sender."""
+
+    tag: str
+    frame: str
+    sender: str
+
+
+def _read_joint_goal(message: Any, _: Envelope) -> Input:
     return JointGoal(tuple(message.name), tuple(message.position))
 
 
-def _read_pose_goal(message: Any, arm: str) -> Input:
-    p, q = message.pose.position, message.pose.orientation
-    return PoseGoal((p.x, p.y, p.z), (q.x, q.y, q.z, q.w), message.header.frame_id, arm)
+def _read_pose_goal(message: Any, envelope: Envelope) -> Input:
+    q = message.pose.orientation
+    return PoseGoal(_xyz(message.pose.position), (q.x, q.y, q.z, q.w), envelope.frame, envelope.arm)
 
 
-def _read_position_goal(message: Any, arm: str) -> Input:
-    return PoseGoal((message.point.x, message.point.y, message.point.z), None, message.header.frame_id, arm)
+def _read_position_goal(message: Any, envelope: Envelope) -> Input:
+    return PoseGoal(_xyz(message.point), None, envelope.frame, envelope.arm)
 
 
-def _read_action(message: Any, _: str) -> Input:
+def _read_action(message: Any, _: Envelope) -> Input:
     return Action(tuple(message.data[message.layout.data_offset :]))
+
+
+def _read_twist(message: Any, envelope: Envelope) -> Input:
+    return Twist(_xyz(message.twist.linear), _xyz(message.twist.angular), envelope.frame, None, envelope.arm)
+
+
+def _read_timed_twist(message: Any, envelope: Envelope) -> Input:
+    if len(message.points) != 1 or len(message.points[0].velocities) != 1:
+        raise InputError("a timed twist has one point, with one velocity and its duration as time_from_start")
+    twist, seconds = message.points[0].velocities[0], seconds_of(message.points[0].time_from_start)
+    return Twist(_xyz(twist.linear), _xyz(twist.angular), envelope.frame, seconds, envelope.arm)
+
+
+def read_trajectory(message: Any, robot_time_ns: int) -> Trajectory:
+    """Read a JointTrajectory. Its stamp is its start: on the wall clock, on a simulator's, or zero for now."""
+    points, start_ns = message.points, stamp_ns(message)
+    if any(any(point.effort) for point in points):
+        raise InputError("the trajectory has efforts, which are the controllers' to choose. Leave them out")
+
+    def rows(field: str) -> tuple[tuple[float, ...], ...]:
+        table = tuple(tuple(getattr(point, field)) for point in points)
+        return table if field == "positions" or any(table) else ()
+
+    now_ns = time.time_ns() if is_wall_time(start_ns) else robot_time_ns
+    return Trajectory(
+        tuple(message.joint_names),
+        tuple(seconds_of(point.time_from_start) for point in points),
+        rows("positions"),
+        rows("velocities"),
+        rows("accelerations"),
+        (start_ns - now_ns) / 1e9 if start_ns else 0.0,
+    )
 
 
 _TOPICS = {
@@ -50,6 +114,14 @@ _TOPICS = {
     "pose_goal": InputTopic(PoseStamped, PoseGoal, _read_pose_goal, is_for_an_arm=True),
     "position_goal": InputTopic(PointStamped, PoseGoal, _read_position_goal, is_for_an_arm=True),
     "action": InputTopic(Float64MultiArray, Action, _read_action),
+    "twist": InputTopic(TwistStamped, Twist, _read_twist, is_for_an_arm=True),
+    "timed_twist": InputTopic(MultiDOFJointTrajectory, Twist, _read_timed_twist, is_for_an_arm=True),
+    "trajectory": InputTopic(
+        JointTrajectory,
+        Trajectory,
+        lambda message, envelope: read_trajectory(message, envelope.robot_time_ns),
+        max_bytes=MAX_TRAJECTORY_BYTES,
+    ),
 }
 
 
@@ -61,10 +133,12 @@ def input_topics(arms: Sequence[str]) -> dict[str, InputTopic]:
     return topics
 
 
-def tag_of(message: Any) -> str:
-    if hasattr(message, "header"):
-        return str(stamp_ns(message))
-    return str(message.layout.dim[0].label) if message.layout.dim else ""
+def marks_of(message: Any) -> Marks:
+    if not hasattr(message, "header"):
+        label, _, sender = (message.layout.dim[0].label if message.layout.dim else "").partition("@")
+        return Marks(label, "", sender[:MAX_TAG])
+    frame, _, sender = message.header.frame_id.partition("@")
+    return Marks(frame if isinstance(message, JointTrajectory) else str(stamp_ns(message)), frame, sender[:MAX_TAG])
 
 
 def action_message(values: Sequence[float], label: str) -> Any:
@@ -73,17 +147,45 @@ def action_message(values: Sequence[float], label: str) -> Any:
     return message
 
 
-def input_message(sent: Input, time_ns: int) -> tuple[str, Any]:
+def input_message(sent: Input, time_ns: int, sender: str) -> tuple[str, Any]:
     """The name of an input's topic, and its message. Its tag is `time_ns` as text."""
     if isinstance(sent, Action):
-        return "action", action_message(sent.values, str(time_ns))
+        return "action", action_message(sent.values, f"{time_ns}@{sender}")
+    if isinstance(sent, Trajectory):
+        return "trajectory", _trajectory_message(sent, f"{time_ns}@{sender}")
     if isinstance(sent, JointGoal):
-        name, message = "joint_goal", JointState(name=list(sent.names), position=array("d", sent.positions))
-        message.header.stamp = stamp(time_ns)
-        return name, message
-    assert isinstance(sent, PoseGoal)
-    arm = f"{sent.group}/" if sent.group else ""
-    message = pose_stamped(time_ns, sent.frame, sent.translation, sent.rotation or (0, 0, 0, 1))
-    if sent.rotation is None:
-        return f"{arm}position_goal", PointStamped(header=message.header, point=message.pose.position)
-    return f"{arm}pose_goal", message
+        name, frame, message = "joint_goal", "", JointState(name=list(sent.names), position=array("d", sent.positions))
+    else:
+        assert isinstance(sent, PoseGoal | Twist)
+        name, message = _pose_message(sent) if isinstance(sent, PoseGoal) else _twist_message(sent)
+        name, frame = f"{sent.group}/{name}" if sent.group else name, sent.frame
+    message.header.stamp, message.header.frame_id = stamp(time_ns), f"{frame}@{sender}"
+    return name, message
+
+
+def _pose_message(sent: PoseGoal) -> tuple[str, Any]:
+    message = pose_stamped(0, "", sent.translation, sent.rotation or (0, 0, 0, 1))
+    return ("pose_goal", message) if sent.rotation else ("position_goal", PointStamped(point=message.pose.position))
+
+
+def _twist_message(sent: Twist) -> tuple[str, Any]:
+    linear, angular = (Vector3(x=x, y=y, z=z) for x, y, z in (sent.linear, sent.angular))
+    twist = TwistMessage(linear=linear, angular=angular)
+    if sent.duration is None:
+        return "twist", TwistStamped(twist=twist)
+    point = MultiDOFJointTrajectoryPoint(velocities=[twist], time_from_start=duration(sent.duration))
+    return "timed_twist", MultiDOFJointTrajectory(points=[point])
+
+
+def _trajectory_message(sent: Trajectory, frame: str) -> Any:
+    message = JointTrajectory(joint_names=list(sent.names))
+    message.header.frame_id = frame
+    for index, seconds in enumerate(sent.times):
+        point = JointTrajectoryPoint(positions=array("d", sent.positions[index]), time_from_start=duration(seconds))
+        point.velocities = array("d", sent.velocities[index] if sent.velocities else ())
+        message.points.append(point)
+    return message
+
+
+def _xyz(vector: Any) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z

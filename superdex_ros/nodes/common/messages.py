@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
+from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -63,6 +63,16 @@ def stamp(time_ns: int) -> Any:
 
 def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec * NS_PER_S + message.header.stamp.nanosec)
+
+
+def duration(seconds: float) -> Any:
+    whole, nanoseconds = divmod(round(seconds * NS_PER_S), NS_PER_S)
+    return Duration(sec=whole, nanosec=nanoseconds)
+
+
+def seconds_of(span: Any) -> float:
+    """A Duration in s."""
+    return float(span.sec + span.nanosec / NS_PER_S)
 
 
 def wrench_values(message: Any) -> list[float]:

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from superdex_ros.loop.records import ArrivalRecord
 from superdex_ros.nodes.common.entities import Entities
 from superdex_ros.nodes.common.messages import EVERY, LATCHED, RELIABLE, joint_state, status_message
 from superdex_ros.runtime.pace import Pace
@@ -25,7 +26,7 @@ class ClientFeed:
 
     def __init__(self, entities: Entities, pace: Pace, will_start: Callable[[], bool]) -> None:
         loop = pace.runtime.loop
-        self.board = StatusBoard(loop)
+        self._board = StatusBoard(loop)
         self._pace, self._runtime, self._will_start = pace, pace.runtime, will_start
         self._names = [loop.settings.prefix + name for name in loop.robot.joint_names]
         self._status = entities.publisher(DiagnosticArray, "~/status", EVERY)
@@ -35,6 +36,11 @@ class ClientFeed:
         info = RobotInfo.of(loop, is_lockstep=pace.is_lockstep)
         entities.publisher(String, "~/robot_info", LATCHED).publish(String(data=info.to_json()))
 
+    def note_arrival(self, record: ArrivalRecord, tag: str = "") -> None:
+        """Tell the clients that the loop has accepted or refused an input."""
+        self._board.note_arrival(record, tag)
+        self.publish_news()
+
     def publish_news(self) -> None:
         """Publish the state if it is due, and the status if it has changed. Call it after each control step."""
         now_ns = time.monotonic_ns()
@@ -42,12 +48,12 @@ class ClientFeed:
             self._state_ns = now_ns
             if self._state.get_subscription_count() and (sample := self._runtime.sample(self._pace.now_ns)):
                 self._state.publish(self._joint_state(sample))
-        if now_ns - self._status_ns > _STATUS_GAP_NS and self.board.has_news:
+        if now_ns - self._status_ns > _STATUS_GAP_NS and self._board.has_news:
             self.publish_status()
 
     def publish_status(self) -> None:
         self._status_ns = time.monotonic_ns()
-        status = self.board.take(will_start=self._will_start())
+        status = self._board.take(will_start=self._will_start())
         if self._status.get_subscription_count():
             self._status.publish(status_message(status, self._runtime.stamp_ns))
 

@@ -33,15 +33,15 @@ class Diagnosis:
             "dry run": loop.settings.dry_run,
             "goal steps": loop.goal_steps,
             "control steps": loop.control_steps,
-            "inputs": loop.arrivals,
-            "inputs dropped": loop.refusals,
-            "last dropped": loop.last_refusal,
+            "inputs": loop.inputs.arrivals,
+            "inputs dropped": loop.inputs.refusals,
+            "last dropped": loop.inputs.last_refusal,
         }
         values |= {f"saturation {name}": share for name, share in self._saturation().items()}
         if loop.fault:
             return self._status(ERROR, "loop", f"fault: {loop.fault.reason}", values)
-        if self._rose("refusals", loop.refusals):
-            return self._status(WARN, "loop", f"dropped an input: {loop.last_refusal}", values)
+        if self._rose("refusals", loop.inputs.refusals):
+            return self._status(WARN, "loop", f"dropped an input: {loop.inputs.last_refusal}", values)
         return self._status(OK, "loop", f"{loop.phase}, dry run" if loop.settings.dry_run else loop.phase, values)
 
     def state(self, now_ns: int) -> Any:

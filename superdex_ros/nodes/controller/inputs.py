@@ -1,4 +1,4 @@
-"""The controller's subscriptions for goals, actions and cancellations."""
+"""The controller's subscriptions for inputs and cancellations."""
 
 from functools import partial
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import UInt64
 
+from superdex_ros.errors import InputError
 from superdex_ros.nodes.common.entities import Entities
-from superdex_ros.nodes.common.inputs import MAX_INPUT_BYTES, InputTopic, input_topics, tag_of
+from superdex_ros.nodes.common.inputs import Envelope, InputTopic, input_topics, marks_of
 from superdex_ros.nodes.common.messages import RELIABLE
 from superdex_ros.nodes.controller.client_feed import ClientFeed
 from superdex_ros.runtime.pace import Pace
@@ -18,17 +19,20 @@ def listen_to_inputs(entities: Entities, pace: Pace, feed: ClientFeed) -> None:
     loop = pace.runtime.loop
 
     def on_input(topic: InputTopic, data: bytes) -> None:
-        if len(data) > MAX_INPUT_BYTES:
-            reason = f"the message has {len(data)} bytes, and the limit is {MAX_INPUT_BYTES}"
-            feed.board.note_arrival(loop.refuse(pace.now_ns, topic.kind, reason), "")
-        else:
+        tag = ""
+        try:
+            if len(data) > topic.max_bytes:
+                raise InputError(f"the message has {len(data)} bytes, and the limit is {topic.max_bytes}")
             message = deserialize_message(data, topic.message_type)
-            tag = tag_of(message)
-            feed.board.note_arrival(pace.submit(topic.read(message, topic.arm), tag), tag)
-        feed.publish_news()
+            tag, frame, sender = marks_of(message)
+            sent = topic.read(message, Envelope(topic.arm, frame, pace.runtime.stamp_ns))
+        except InputError as error:
+            feed.note_arrival(loop.inputs.refuse(pace.now_ns, topic.kind, str(error)), tag)
+        else:
+            pace.offer(sent, tag, sender, partial(feed.note_arrival, tag=tag))
 
     def on_cancel(message: Any) -> None:
-        loop.cancel(pace.now_ns, message.data or None)
+        pace.cancel(message.data or None)
         feed.publish_news()
 
     for name, topic in input_topics([arm.name for arm in loop.groups.arms]).items():

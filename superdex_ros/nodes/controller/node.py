@@ -32,6 +32,7 @@ from superdex_ros.nodes.controller.pacing import follow_simulator, run_free
 from superdex_ros.nodes.controller.parameters import MODE, as_changes, declare_live_parameters, prepare_before_setting
 from superdex_ros.nodes.controller.recovery import Recovery
 from superdex_ros.nodes.controller.traces import Traces
+from superdex_ros.nodes.controller.trajectory_server import TrajectoryServer
 from superdex_ros.runtime.activation import Activation
 from superdex_ros.runtime.free_running import FreeRunning
 from superdex_ros.runtime.lockstep import Lockstep
@@ -105,6 +106,7 @@ class ControllerNode(ManagedNode):
         DebugTopics(entities, self.pace)
         publish_obstacles(entities, runtime.loop)
         listen_to_inputs(entities, self.pace, self._feed)
+        self._trajectories = TrajectoryServer(self, entities, self.pace, self._feed.note_arrival)
         entities.serve(Trigger, "~/stop", self._on_stop)
         entities.serve(Trigger, "~/reset_fault", lambda _: self._reset_fault())
         entities.every(HEARTBEAT_S, self.follow_up)
@@ -158,9 +160,11 @@ class ControllerNode(ManagedNode):
         loop = self.runtime.loop
         self.activation.check_peers()
         self._feed.beat()
-        if loop.refusals > self._seen_refusals:
-            self._seen_refusals = loop.refusals
-            self.warn("input", f"dropped an input: {loop.last_refusal}")
+        self._trajectories.update()
+        self._trajectories.publish_feedback()
+        if loop.inputs.refusals > self._seen_refusals:
+            self._seen_refusals = loop.inputs.refusals
+            self.warn("input", f"dropped an input: {loop.inputs.last_refusal}")
         if loop.fault and loop.fault is not self._seen_fault:
             self._seen_fault = loop.fault
             self.get_logger().error(f"fault: {loop.fault.reason}")
@@ -242,6 +246,7 @@ class ControllerNode(ManagedNode):
 
     def _after_control_step(self) -> None:
         self.activation.check_peers()
+        self._trajectories.update()
         self._feed.publish_news()
 
     def _prepare_gains(self, changes: Changes) -> Waiting[None]:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from superdex_ros.arrays import Array, Indices
 from superdex_ros.model.collision.model import CollisionModel
 from superdex_ros.model.groups import Groups
@@ -33,6 +36,7 @@ class GuardSetup:
     actions: ActionLayout
     position_followers: Indices  # the DOFs that a servo or a controller holds to the joint reference
     pose_followers: frozenset[str]  # the arms that a controller holds to the tool's reference
+    keeps_up: NDArray[np.bool_]  # for every DOF, whether a servo or feedforward keeps it from trailing its reference
     motions: MotionCoordinator
     dynamics: Dynamics
     collisions: CollisionModel
@@ -57,6 +61,14 @@ class Effect(NamedTuple):
     holding_effort: Callable[[], Array]  # computes the part of `effort` that only carries the arm's weight
 
 
+class Waypoint(NamedTuple):
+    """One point of a trajectory that has not begun. Arrays have a value for every DOF."""
+
+    start: Array  # where the reference is now
+    position: Array
+    velocity: Array
+
+
 class Guard:
     """One rule. A guard overrides only the methods that its rule needs."""
 
@@ -79,6 +91,10 @@ class Guard:
 
     def check_goal(self, motion: Motion) -> None:
         """Raise `BadTarget` to refuse the goal of a motion that has not begun."""
+
+    def judge_waypoint(self, waypoint: Waypoint) -> str:
+        """What is wrong with passing this point at this velocity, or nothing."""
+        return ""
 
     def keep_clear(self, reference: GroupReference, pose: TransformRT) -> TransformRT:
         """The nearest pose to a goal's at which `slow` will let the tool come to rest."""

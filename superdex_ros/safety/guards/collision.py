@@ -9,7 +9,7 @@ from superdex_ros.model.collision.model import Proximity
 from superdex_ros.motion.base import Motion
 from superdex_ros.motion.reference import AllowedStep, GroupReference, Surfaces
 from superdex_ros.motion.status import Obstruction
-from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement
+from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement, Waypoint
 from superdex_ros.safety.guards.collision_goals import CollisionGoals
 
 _SURVEY_S = 0.02  # between two searches for the pairs that could come near
@@ -64,6 +64,9 @@ class CollisionGuard(Guard):
 
     def check_goal(self, motion: Motion) -> None:
         self._goals.check(motion)
+
+    def judge_waypoint(self, waypoint: Waypoint) -> str:
+        return self._goals.judge_waypoint(waypoint)
 
     def slow(self, reference: GroupReference, step: Array) -> AllowedStep:
         if (near := self._near_pairs(reference)) is None:
@@ -122,7 +125,7 @@ class CollisionGuard(Guard):
             setpoint, dofs = reference.setpoint, reference.dofs
             if reference.direct_pose:
                 continue
-            speed = abs(setpoint.step) + self._survey_periods * setpoint.max_change
+            speed = abs(setpoint.step) + self._survey_periods * setpoint.top_change
             periods = self._survey_periods + largest(speed / setpoint.max_change) / 2 + _CLOSING_S / self.robot.dt
             centre[dofs] = setpoint.position
             reach[dofs] += speed * periods + abs(position[dofs] - setpoint.position)

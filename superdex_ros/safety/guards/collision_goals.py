@@ -7,7 +7,7 @@ from superdex_ros.errors import BadTarget
 from superdex_ros.model.collision.model import Proximity
 from superdex_ros.model.ik import nearest_solution
 from superdex_ros.motion.base import Motion
-from superdex_ros.safety.guards.base import GuardSetup
+from superdex_ros.safety.guards.base import GuardSetup, Waypoint
 from superdex_ros.settings.shapes import TABLE
 
 _IK_TRIES = 15
@@ -26,7 +26,7 @@ class CollisionGoals:
     def check(self, motion: Motion) -> None:
         """Raise `BadTarget` for a goal that ends in a collision, and mark one that asks the tool to press."""
         model, clearances, dofs = self._model, self._clearances, motion.reference.dofs
-        if motion.is_streamed or motion.is_discontinuous or not len(model):
+        if motion.is_streamed or motion.is_discontinuous or not (motion.has_final_goal and len(model)):
             return
         end, is_uncertain = self._end_of(motion)
         pairs, distances = self._proximity.nearer_than(clearances.contact + _TOUCH, end)
@@ -43,6 +43,22 @@ class CollisionGoals:
             worst = excess.argmax()
             raise BadTarget(self._describe(pairs[worst], distances[worst], is_pose_goal=bool(motion.goal.pose)))
         motion.may_press = bool(depth.any())
+
+    def judge_waypoint(self, waypoint: Waypoint) -> str:
+        """What is too near at this point of a trajectory, or nothing. What starts too near may come no nearer."""
+        model, kept = self._model, self._clearances.kept
+        if not len(model):
+            return ""
+        pairs, distances = self._proximity.nearer_than(kept, waypoint.position)
+        if not len(pairs):
+            return ""
+        excess = np.minimum(kept[pairs], model.distances(waypoint.start, pairs) - _TOUCH) - distances
+        if excess.max() <= 0:
+            return ""
+        pair, distance = pairs[excess.argmax()], distances[excess.argmax()]
+        first, second = model.names[pair]
+        place = f"{distance * 1e3:.0f} mm from" if distance > 0 else f"{-distance * 1e3:.0f} mm into"
+        return f"{first} would hit {second}: it comes {place} it, and must keep {kept[pair] * 1e3:.0f} mm away"
 
     def _end_of(self, motion: Motion) -> tuple[Array, list[int]]:
         """Where every DOF will be at the goal, and the DOFs of other arms that are on their way elsewhere."""

@@ -5,7 +5,7 @@ import numpy as np
 from superdex_ros.arrays import Array, clamp, within
 from superdex_ros.model.robot import LIMIT_TOLERANCE
 from superdex_ros.safety.fault import Fault
-from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement
+from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement, Waypoint
 
 # How far outside its limits a joint may start, in rad and m. Hand guiding can leave an FR3 0.16 rad outside.
 _MAX_START_OUTSIDE = (0.2, 0.02)
@@ -39,6 +39,14 @@ class JointLimitGuard(Guard):
 
     def start(self, measurement: Measurement) -> None:
         self._allowed_outside = self._outside(measurement.motion[0]) + self._tolerance
+
+    def judge_waypoint(self, waypoint: Waypoint) -> str:
+        try:
+            if not within(self._calm_low, np.array([waypoint.position, waypoint.velocity]), self._calm_high):
+                self._check_velocity(waypoint.position, waypoint.velocity)
+        except Fault as fault:
+            return fault.reason
+        return ""
 
     def check_state(self, measurement: Measurement) -> None:
         if within(self._calm_low, measurement.motion, self._calm_high):

@@ -11,7 +11,7 @@ from superdex_ros.motion.base import Motion
 from superdex_ros.motion.reference import AllowedStep, GroupReference
 from superdex_ros.motion.status import Obstruction
 from superdex_ros.safety.fault import Fault
-from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement
+from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement, Waypoint
 from superdex_ros.settings.schema import Box, Vector
 
 # The arm is never exactly on its reference, so that keeps clear of the walls, and more so the faster it is.
@@ -39,6 +39,7 @@ class WorkspaceGuard(Guard):
         self._boxes = {arm: box for arm, box in boxes.items() if box}
         self._tools = {arm: "the tool" if len(boxes) == 1 else f"the tool of {arm}" for arm in boxes}
         self._allowed_outside = dict.fromkeys(self._boxes, math.inf)
+        self._references = setup.motions.reference.groups
         self.watches = frozenset(self._boxes)
 
     def check_takeover(self, reference: GroupReference) -> None:
@@ -57,11 +58,21 @@ class WorkspaceGuard(Guard):
 
     def check_goal(self, motion: Motion) -> None:
         arm, goal = motion.reference.group.name, motion.goal
-        if arm not in self._boxes or (motion.load and motion.load.keeps_moving):
+        if arm not in self._boxes or not motion.has_final_goal:
             return
         point = (goal.pose or motion.reference.kinematics.pose_at(goal.position)).p
         if min(_clearances(self._boxes[arm], point)) < 0:
             raise BadTarget(f"the goal puts {self._describe_outside(arm, point, 'at')}")
+
+    def judge_waypoint(self, waypoint: Waypoint) -> str:
+        for arm, box in self._boxes.items():
+            reference = self._references[arm]
+            point = reference.kinematics.pose_at(waypoint.position[reference.dofs]).p
+            if (clearance := min(_clearances(box, point))) < 0:
+                start = reference.kinematics.pose_at(waypoint.start[reference.dofs]).p
+                if clearance < min(_clearances(box, start)) - _MARGIN:
+                    return self._describe_outside(arm, point, "is at")
+        return ""
 
     def keep_clear(self, reference: GroupReference, pose: TransformRT) -> TransformRT:
         box = self._boxes.get(reference.group.name)

@@ -1,0 +1,141 @@
+"""Inputs, from their arrival until they are applied or refused."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import BadTarget, InputError, shortened
+from superdex_ros.loop.journal import Journal
+from superdex_ros.loop.mode import Mode
+from superdex_ros.loop.records import ArrivalRecord, GoalRecord, RefusalCause
+from superdex_ros.motion.action import Action
+from superdex_ros.motion.base import Input, Motion
+from superdex_ros.motion.coordinator import Arrival, MotionCoordinator
+from superdex_ros.motion.following.playback import TrajectoryMove
+from superdex_ros.motion.following.senders import Rivalry
+from superdex_ros.motion.status import GoalStatus, Status
+from superdex_ros.safety.trajectory_check import check_trajectory
+
+MAX_PENDING = 100  # inputs between two goal steps
+
+
+@dataclass
+class _Pending:
+    arrival: Arrival
+    sent: Input
+    is_withdrawn: bool = False  # it was cancelled, and will only stop its groups
+
+
+def cause_of(error: InputError) -> RefusalCause:
+    if isinstance(error, Rivalry):
+        return "rival"
+    return "target" if isinstance(error, BadTarget) else "malformed"
+
+
+class InputQueue:
+    """Numbers the inputs, and turns those that are accepted into motions. Positions are for every DOF."""
+
+    def __init__(self, journal: Journal, motions: MotionCoordinator) -> None:
+        self.arrivals = self.refusals = 0
+        self.last_refusal = ""
+        self.applied_id = 0  # of the last input that went into the goals
+        self.is_urgent = False  # whether they should be applied at the next control step, and not wait for a goal step
+        self._journal, self._motions = journal, motions
+        self._pending: list[_Pending] = []
+        self._accepted_in_period = 0
+
+    def __len__(self) -> int:
+        return len(self._pending)
+
+    def try_out(self, now_ns: int, sent: Input, sender: str, mode: Mode, position: Array) -> None:
+        """Raise the `InputError` that applying this input now would."""
+        self._plan(Arrival(0, now_ns, sender), sent, mode, position)
+
+    def check_path(self, sent: Input, mode: Mode, position: Array) -> Iterator[None]:
+        """Raise `BadTarget` for a trajectory whose path is not allowed. It takes a while, and yields often."""
+        move = sent.plan(mode.abilities, self._motions.motions, position)[0]
+        if isinstance(move, TrajectoryMove):
+            yield
+            yield from check_trajectory(move.playback, mode.robot, mode.limits, mode.guards, self._motions.reference)
+
+    def add(self, now_ns: int, sent: Input, sender: str) -> ArrivalRecord:
+        """Queue an input, unless too many are waiting."""
+        if max(len(self._pending), self._accepted_in_period) >= MAX_PENDING:
+            reason = f"more than the limit of {MAX_PENDING} inputs arrived within one goal period"
+            return self.refuse(now_ns, type(sent), reason, "flood")
+        self.arrivals += 1
+        self._accepted_in_period += 1
+        self._pending.append(_Pending(Arrival(self.arrivals, now_ns, sender), sent))
+        self.is_urgent |= sent.is_urgent or self._motions.expects_more(now_ns, type(sent))
+        record = ArrivalRecord(self._journal.index, now_ns, self.arrivals, type(sent).__name__, sent, sender=sender)
+        self._journal.add(record)
+        return record
+
+    def refuse(self, now_ns: int, kind: type, reason: str, cause: RefusalCause = "malformed") -> ArrivalRecord:
+        """Count an input of this class as refused."""
+        self.arrivals += 1
+        self._count_refusal(reason)
+        index = self._journal.index
+        record = ArrivalRecord(index, now_ns, self.arrivals, kind.__name__, None, self.last_refusal, cause)
+        self._journal.add(record)
+        return record
+
+    def withdraw(self, now_ns: int, goal_id: int | None) -> None:
+        """Cancel this input, or with None all of them."""
+        for pending in self._pending:
+            if goal_id in (None, pending.arrival.id) and not pending.is_withdrawn:
+                pending.is_withdrawn = True
+                self._journal.add_status(now_ns, GoalStatus(pending.arrival.id, "cancelled", "it was cancelled"))
+
+    def note_goal_period(self) -> None:
+        """Begin to count anew, for the limit on inputs in one period of the goal timer."""
+        self._accepted_in_period = 0
+
+    def apply(self, record: GoalRecord, mode: Mode, position: Array) -> None:
+        """Apply each input once, in the order of arrival."""
+        for pending in self._take():
+            self._apply(record, pending, mode, position)
+
+    def drop(self, status: Status, reason: str) -> None:
+        """End every input that is waiting, since the loop has stopped."""
+        self.note_goal_period()
+        waiting = [pending.arrival.id for pending in self._take() if not pending.is_withdrawn]
+        self._motions.ended += [GoalStatus(goal_id, status, reason) for goal_id in waiting]
+
+    def _take(self) -> list[_Pending]:
+        taken, self._pending, self.is_urgent = self._pending, [], False
+        return taken
+
+    def _apply(self, record: GoalRecord, pending: _Pending, mode: Mode, position: Array) -> None:
+        arrival, sent = pending.arrival, pending.sent
+        try:
+            sent.check(mode.abilities)  # the mode may have changed since it came
+            motions = self._plan(arrival, sent, mode, position)
+        except InputError as error:
+            if not pending.is_withdrawn:
+                self._count_refusal(str(error))
+                self._motions.ended.append(GoalStatus(arrival.id, "refused", self.last_refusal))
+            return
+        if pending.is_withdrawn:  # it was sent in place of the goals before it, which must not go on either
+            for motion in motions:
+                group = motion.reference.group.name
+                self._motions.halt(group, "a newer goal took its place", position, status="replaced")
+            return
+        self._motions.begin(record.now_ns, arrival, motions, position)
+        record.was_set, self.applied_id = True, arrival.id
+        if isinstance(sent, Action):
+            record.action = sent.values
+
+    def _plan(self, arrival: Arrival, sent: Input, mode: Mode, position: Array) -> list[Motion]:
+        """The motions that this input would start. Raises `InputError` if it, a guard or a stream's owner refuses."""
+        motions = sent.plan(mode.abilities, self._motions.motions, position)
+        for motion in motions:
+            motion.kind = type(sent)
+            self._motions.admit(arrival, motion)
+            for guard in mode.guards:
+                guard.check_goal(motion)
+        return motions
+
+    def _count_refusal(self, reason: str) -> None:
+        self.refusals += 1
+        self.last_refusal = shortened(reason)

@@ -1,0 +1,107 @@
+"""Playing a timed trajectory."""
+
+import math
+
+import numpy as np
+
+from superdex_ros.arrays import Array, Indices
+from superdex_ros.motion.base import Goal, Motion
+from superdex_ros.motion.following.spline import Spline
+from superdex_ros.motion.following.steering import Steering
+from superdex_ros.motion.reference import GroupReference
+from superdex_ros.motion.status import Obstruction
+
+_MOST_LAG = 0.01  # rad or m along the path. For a setpoint that is further behind, the trajectory's time waits
+_SEARCHED_S = np.linspace(0.1, -0.3, 201)  # around the time of a stall, for where the arm is on the path
+
+
+class Playback:
+    """A trajectory and its clock, which the groups that follow it share. Its times are in s from its start."""
+
+    def __init__(self, spline: Spline, dofs: Indices) -> None:
+        """`dofs` are those of the spline's columns."""
+        self.spline, self.dofs = spline, dofs
+        self.duration = float(spline.times[-1])
+        self.delay = 0.0  # s for which it has had to wait
+        self.start_ns: int | None = None  # on the loop's clock
+        self.obstruction: Obstruction | None = None  # that has stopped one of the groups
+
+    def time_at(self, now_ns: int) -> float:
+        return (0.0 if self.start_ns is None else (now_ns - self.start_ns) / 1e9) - self.delay
+
+
+class TrajectoryMove(Motion):
+    """One group's share of a trajectory. Where a guard slows it, it keeps to its path and ends late."""
+
+    is_following = True
+
+    def __init__(self, reference: GroupReference, playback: Playback) -> None:
+        self.playback = playback
+        self._columns = np.searchsorted(playback.dofs, reference.group.dofs)
+        super().__init__(reference, Goal(playback.spline.end[self._columns]))
+        self._steering = Steering(reference)
+        self._is_on_position = bool(reference.robot.mask(reference.robot.on_position)[reference.dofs].all())
+        self._most_lag = math.inf  # it starts behind, by its lead, and catches up
+        self._now_ns = 0
+        self._resume_at: float | None = None
+
+    @property
+    def has_final_goal(self) -> bool:
+        return False
+
+    def is_due(self, now_ns: int) -> bool:
+        return self.playback.time_at(now_ns) >= self.playback.duration
+
+    def advance(self, now_ns: int, measured: Array) -> None:
+        reference, setpoint, playback = self.reference, self.reference.setpoint, self.playback
+        if playback.start_ns is None:
+            playback.start_ns = now_ns
+        self._now_ns, was_at_rest = now_ns, setpoint.is_at_rest
+        if playback.obstruction:
+            reference.brake()
+            self.is_finished, self.obstruction = setpoint.is_at_rest, playback.obstruction
+            return
+        error, step = self._error_and_step()
+        has_ended = self._time - reference.robot.dt >= playback.duration
+        step = self._steering.next_step(step + self._steering.correction(error, is_last=has_ended))
+        obstruction = reference.take(self._steering.short_of(step, error, 0.0) if has_ended else step)
+        if was_at_rest and setpoint.is_at_rest and (obstruction or (has_ended and not error.any())):
+            self.is_finished, self.obstruction = True, obstruction
+            playback.obstruction = obstruction
+
+    def resume(self, position: Array, velocity: Array) -> None:
+        """Go on from the point of the path to which the arm had got."""
+        super().resume(position, velocity)
+        times = self._time + _SEARCHED_S
+        path = self.playback.spline.at_each(times)[:, self._columns]
+        self._resume_at = float(times[np.linalg.norm(path - self.reference.setpoint.position, axis=1).argmin()])
+
+    def remaining_goal(self) -> Goal:
+        """The rest of a trajectory that is cut short must not become a straight move to its end."""
+        return super().remaining_goal() if self.is_finished else Goal(self.reference.setpoint.stop_position())
+
+    @property
+    def _time(self) -> float:
+        """The trajectory's time for the setpoint, which is ahead by what limiting jerk and a servo will cost."""
+        reference = self.reference
+        lead = reference.lag_periods * reference.robot.dt + reference.limits.servo_lag * self._is_on_position
+        return self.playback.time_at(self._now_ns) + lead
+
+    def _error_and_step(self) -> tuple[Array, Array]:
+        """The displacement from the setpoint to where it should be, and the path's next step from there."""
+        if self._resume_at is not None:
+            self.playback.delay += max(self._time - self._resume_at, 0.0)
+            self._resume_at = None
+        error, step = self._sample()
+        if length := math.hypot(*step.tolist()):
+            lag = float(error.dot(step)) / length
+            if lag > self._most_lag:
+                self.playback.delay += self.reference.robot.dt * min((lag - self._most_lag) / length, 1.0)
+                return self._sample()
+            self._most_lag = max(min(self._most_lag, math.hypot(*error.tolist())), _MOST_LAG)
+        return error, step
+
+    def _sample(self) -> tuple[Array, Array]:
+        setpoint, spline, time = self.reference.setpoint, self.playback.spline, self._time
+        here = setpoint.within_limits(spline.at(time - self.reference.robot.dt)[self._columns])
+        return here - setpoint.position, setpoint.within_limits(spline.at(time)[self._columns]) - here

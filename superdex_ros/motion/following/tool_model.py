@@ -1,0 +1,78 @@
+"""How an arm's joints move its tool, to first order at the setpoint."""
+
+import math
+
+import numpy as np
+
+from superdex_ros.arrays import Array, largest
+from superdex_ros.model.ik import damped_inverse, row_weights
+from superdex_ros.model.transform import TransformRT
+from superdex_ros.motion.reference import GroupReference
+
+# The Jacobian's least singular value, as a share of its greatest.
+_SINGULAR, _WATCHED = 0.012, 0.08
+_DAMPING_SHARE = 0.5  # of the squared error
+_BUSY, _LEAST_MOBILITY = 0.7, 0.3  # of a joint's speed limit; the least weight that its speed leaves it
+_CLOSING_S = 0.15  # about the time in which an error is removed
+_PROBE = 0.01  # rad or m
+
+
+class ToolModel:
+    """Pose errors have weighted rows, and so are in m. Poses are in the root frame."""
+
+    def __init__(self, reference: GroupReference, *, holds_orientation: bool = True) -> None:
+        self._reference, self._weights = reference, row_weights(reference.group)
+        self._counts = np.repeat([1.0, float(holds_orientation)], 3) * self._weights
+        self.pose = reference.kinematics.pose_at(reference.setpoint.position)
+        self.jacobian = reference.kinematics.jacobian()  # not weighted
+        self.weighted = self.jacobian * self._weights[:, None]
+        # An arm of few joints is singular only where it cannot choose the position.
+        self._rows = 6 if reference.group.can_hold_orientation else 3
+        values = np.linalg.svd(self.weighted[: self._rows], compute_uv=False)
+        self._least, self._floor = float(values[-1]), _SINGULAR * float(values[0])
+        self._singularity = max(1 - self._least / (_WATCHED * float(values[0])), 0.0)  # from 0, far away, to 1
+
+    def error_to(self, pose: TransformRT) -> Array:
+        error: Array = self.pose.error_to(pose) * self._counts
+        return error
+
+    def inverse(self, twist: Array, error: Array | None = None) -> Array:
+        """The matrix that turns a pose error into a change of the joints, for a tool that moves at this twist.
+
+        `twist` is in weighted m/s, and `error` is how far the tool is from its aim. A joint that is running out of
+        room or of speed leaves the work to the others.
+        """
+        reference, setpoint = self._reference, self._reference.setpoint
+        error = np.zeros(6) if error is None else error
+        # This keeps a stretched arm from shaking at a goal out of reach.
+        damping = _DAMPING_SHARE * float(error.dot(error)) * self._singularity**2
+        inverse = damped_inverse(self.weighted, damping)
+        velocity = inverse.dot(twist)
+        load = abs(velocity) / reference.limits.following_velocity.joints[reference.dofs]
+        mobility = np.maximum(load / _BUSY, 1.0) ** -2
+        mobility = np.maximum(mobility / largest(mobility), _LEAST_MOBILITY)
+        if (room := setpoint.room(velocity + inverse.dot(error) / _CLOSING_S)) is not None:
+            mobility *= np.minimum(room / setpoint.max_step, 1.0)
+        if mobility.min() < 1:
+            inverse = mobility[:, None] * damped_inverse(self.weighted * mobility, damping)
+        return inverse
+
+    def share_before_singularity(self, way: Array) -> float:
+        """The share of this displacement of the joints, up to 1, that keeps the arm out of a singularity."""
+        length = math.hypot(*way.tolist())
+        if not (self._singularity and length):
+            return 1.0
+        kinematics = self._reference.kinematics
+        kinematics.set_position(self._reference.setpoint.position + way * (_PROBE / length))
+        probed = (kinematics.jacobian() * self._weights[:, None])[: self._rows]
+        loss = (self._least - float(np.linalg.svd(probed, compute_uv=False)[-1])) * length / _PROBE
+        return min(max(self._least - self._floor, 0.0) / loss, 1.0) if loss > 1e-9 else 1.0
+
+    def along_singularity(self, way: Array) -> Array:
+        """The displacement, with less of the part that gains the tool least, if that leads into a singularity."""
+        if not self._singularity:
+            return way
+        weakest = np.linalg.svd(self.weighted[: self._rows], full_matrices=False)[2][-1]
+        part = weakest * weakest.dot(way)
+        kept: Array = way - (1 - self.share_before_singularity(part)) * part
+        return kept

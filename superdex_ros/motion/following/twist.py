@@ -1,0 +1,194 @@
+"""A twist, and the motion that moves the tool at it until it lapses."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from superdex_ros.arrays import Array
+from superdex_ros.errors import InputError
+from superdex_ros.model.groups import Group
+from superdex_ros.model.ik import damped_inverse, row_weights
+from superdex_ros.model.transform import ZERO, TransformRT, between, moved, rotate, scaled, vector
+from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers
+from superdex_ros.motion.following.steering import Steering
+from superdex_ros.motion.following.tool_model import ToolModel
+from superdex_ros.motion.reference import GroupReference
+from superdex_ros.motion.sliding import SLIDING_S, PoseSlide
+from superdex_ros.motion.status import Obstruction
+from superdex_ros.settings.schema import Vector
+
+LAPSE_S = 0.15  # for a twist that has no duration
+MAX_DURATION_S = 10.0
+TOOL_FRAME = "tool"
+
+_PLAN_S = 0.01
+_FASTEST = 1.0  # m/s, with weighted rows. A faster twist is scaled down first, so that its first order holds
+_SINGULARITY_S = 0.3  # in which the arm would close its gap to a singularity
+_MOST_DRIFT = 0.001  # m: the tool is steered back to its line from this far at most
+_MOST_STRAY = 0.05  # m off the twist's direction, for each m along it
+_HELD_BACK = 0.5  # of the twist. With less, whatever is in the way has blocked it
+
+_SINGULARITY = Obstruction("reach", "the arm is at the end of its reach, or at a singularity")
+_WORKSPACE = Obstruction("workspace", "the tool is at the workspace's edge")
+
+
+class TwistMove(Motion):
+    """Moves an arm's tool at a velocity, and slows along that direction where the arm cannot go on."""
+
+    is_following = True
+
+    def __init__(
+        self, reference: GroupReference, twist: Array, seconds: float, earlier: Motion, *, is_in_tool_frame: bool
+    ) -> None:
+        """`twist` is linear in m/s and then angular in rad/s, along the root frame's axes or the tool's."""
+        start = reference.kinematics.pose_at(reference.setpoint.position)
+        super().__init__(reference, Goal(reference.setpoint.position, start))
+        self.is_streamed = True
+        self._weights, self._seconds, self._is_in_tool_frame = row_weights(reference.group), seconds, is_in_tool_frame
+        self._twist = twist / max(math.hypot(*(twist * self._weights).tolist()) / _FASTEST, 1.0)
+        self._start = start
+        # Where the tool would be with no error of the first order. It keeps the axes that do not move from drifting.
+        self._line: TransformRT = earlier._line if isinstance(earlier, TwistMove) else start
+        self._steering = Steering(reference)
+        self._periods, self._periods_left = max(round(_PLAN_S / reference.robot.dt), 1), 0
+        self._step = reference.setpoint.step
+        self._end_ns: int | None = None
+        self._in_the_way: Obstruction | None = None
+
+    @property
+    def holds_orientation(self) -> bool:
+        return self.reference.group.can_hold_orientation or bool(self._twist[3:].any())
+
+    @property
+    def has_final_goal(self) -> bool:
+        return False
+
+    def begin(self, measured: Array) -> None:
+        super().begin(measured)
+        self._step = self.reference.setpoint.step
+
+    def advance(self, now_ns: int, measured: Array) -> None:
+        if self._end_ns is None:
+            self._end_ns = now_ns + round(self._seconds * 1e9)
+        if now_ns >= self._end_ns:
+            self._come_to_rest()
+            return
+        if not self._periods_left:
+            self._step, self._periods_left = self._plan_step(), self._periods
+        self._periods_left -= 1
+        self._in_the_way = self.reference.take(self._steering.next_step(self._step)) or self._in_the_way
+
+    def remaining_goal(self) -> Goal:
+        stop = self.reference.setpoint.stop_position()
+        return Goal(stop, self.reference.kinematics.pose_at(stop))
+
+    def _come_to_rest(self) -> None:
+        reference = self.reference
+        reference.take(self._steering.next_step(np.zeros(len(self._step))))
+        if reference.setpoint.is_at_rest:
+            self.is_finished, self.obstruction, self.goal = True, self._in_the_way, self.remaining_goal()
+            if self.obstruction:  # so that its status says by how much it fell short
+                self.goal = self.goal._replace(pose=self._moved(self._start, self._seconds))
+
+    def _plan_step(self) -> Array:
+        reference, setpoint = self.reference, self.reference.setpoint
+        slide, model = PoseSlide(reference), ToolModel(reference, holds_orientation=self.holds_orientation)
+        self._steering.jacobian, self._line = model.jacobian, self._abreast(model)
+        free = self._moved(self._line, SLIDING_S)
+        ahead, self._in_the_way = slide.shifted(inside := reference.keep_clear(free))
+        if ahead is not free:
+            self._line = moved(self._line, vector(model.error_to(self._line)[:3] * -1), ZERO)
+        error = model.error_to(ahead)
+        if np.linalg.norm(error) > _HELD_BACK * np.linalg.norm(model.error_to(free)):
+            self._in_the_way = None
+        elif inside is not free:
+            self._in_the_way = self._in_the_way or _WORKSPACE
+        way = model.inverse(error / SLIDING_S).dot(error)
+        share = model.share_before_singularity(way * (_SINGULARITY_S / SLIDING_S))
+        if share < _HELD_BACK:
+            self._in_the_way = _SINGULARITY
+        step: Array = way * (share * reference.robot.dt / SLIDING_S)
+        if setpoint.room(step) is None:
+            return step
+        return self._short_of_joint_limits(model, error, way, step)
+
+    def _short_of_joint_limits(self, model: ToolModel, error: Array, way: Array, step: Array) -> Array:
+        """The step, slowed as a whole for a joint's limit. It is zero if only the tool's straying could spare it."""
+        reference, setpoint = self.reference, self.reference.setpoint
+        unlimited = damped_inverse(model.weighted).dot(error)
+        stray = np.linalg.norm(model.weighted.dot(way - unlimited))
+        share = 0.0 if stray > _MOST_STRAY * np.linalg.norm(error) else setpoint.share_within_room(step)
+        if share < _HELD_BACK and (room := setpoint.room(unlimited)) is not None:
+            joint = reference.group.joints[int((room / np.maximum(abs(unlimited), 1e-9)).argmin())]
+            self._in_the_way = Obstruction("limit", f"{reference.robot.joint_names[joint]} is at its position limit")
+        return share * step
+
+    def _abreast(self, model: ToolModel) -> TransformRT:
+        """The line's pose, moved along the twist to beside the tool, and no further from it than `_MOST_DRIFT`."""
+        heading, line = self._in_root_axes(self._line) * self._weights, self._line
+        if heading.any():
+            line = self._moved(line, -float(model.error_to(line).dot(heading) / heading.dot(heading)))
+        drift = math.hypot(*(model.pose.error_to(line) * self._weights).tolist())
+        return between(model.pose, line, _MOST_DRIFT / max(drift, _MOST_DRIFT))
+
+    def _moved(self, pose: TransformRT, seconds: float) -> TransformRT:
+        twist = self._in_root_axes(pose)
+        return moved(pose, scaled(vector(twist[:3]), seconds), scaled(vector(twist[3:]), seconds))
+
+    def _in_root_axes(self, pose: TransformRT) -> Array:
+        return _turned(pose, self._twist) if self._is_in_tool_frame else self._twist
+
+
+@dataclass(frozen=True)
+class Twist(Input):
+    """A velocity of an arm's tool: linear in m/s, and angular in rad/s about the tool's own origin.
+
+    `frame` gives its axes: the root's if it is empty, the tool's, or a fixed frame's. With no `duration` in s,
+    it lapses unless it is sent again.
+    """
+
+    linear: Vector
+    angular: Vector = ZERO
+    frame: str = ""
+    duration: float | None = None
+    group: str = ""
+
+    is_urgent = True
+
+    def check(self, abilities: Abilities) -> None:
+        arm = abilities.groups.arm(self.group, "a twist")
+        check_numbers((*self.linear, *self.angular), "the twist")
+        if self.duration is not None:
+            check_twist_duration(self.duration)
+        abilities.require_followed(arm.joints)
+        self._fixed_frame(abilities, arm)
+
+    def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
+        arm = abilities.groups.arm(self.group, "a twist")
+        twist, frame = np.array(self.linear + self.angular), self._fixed_frame(abilities, arm)
+        if frame:
+            twist = _turned(frame, twist)
+        earlier, seconds = present[arm.name], self.duration or LAPSE_S
+        return [TwistMove(earlier.reference, twist, seconds, earlier, is_in_tool_frame=frame is None)]
+
+    def _fixed_frame(self, abilities: Abilities, arm: Group) -> TransformRT | None:
+        """The frame's pose in the root frame, or None for the tool's. The tool's link will do if it has those axes."""
+        names = [TOOL_FRAME]
+        if arm.tool and arm.tool.link_from_tool.distance_to(TransformRT())[1] == 0:
+            names += [arm.tool_link, abilities.prefix + arm.tool_link]
+        if self.frame in names:
+            return None
+        return abilities.root_from_frame(arm, self.frame, f"a twist's frame must be {TOOL_FRAME!r}, or")
+
+
+def check_twist_duration(seconds: float) -> None:
+    if not 0 < seconds <= MAX_DURATION_S:
+        limit = f"must be above 0 and at most {MAX_DURATION_S:g} s, not {seconds:g}"
+        raise InputError(f"a twist's duration {limit}. To go on for longer, send it again")
+
+
+def _turned(frame: TransformRT, twist: Array) -> Array:
+    """A twist that is given along this frame's axes, along those of the frame's parent."""
+    return np.array(rotate(frame.q, vector(twist[:3])) + rotate(frame.q, vector(twist[3:])))
