@@ -24,5 +24,5 @@ format:  ## Rewrite the code as ruff wants it
 	tools/dev-python -m ruff check --fix .
 	tools/dev-python -m ruff format .
 
-bench:  ## Measure us beside robosuite and a hand-written node
+bench:  ## Measure us beside peer-like laws, robosuite and a hand-written node
 	@benchmarks/run

@@ -30,5 +30,9 @@ controllers:
       kp: [1200, 1200, 600, 150, 150, 150]
       kd: [80, 80, 40, 8, 8, 8]
 
+limits:
+  # UR publishes no limit. The large joints need this rate to stop a stream within 10 mm of its last goal.
+  effort_rate: [1500, 1500, 1500, 1000, 1000, 1000]
+
 sim:
   timestep: 0.002

@@ -12,5 +12,6 @@ controllers:
   arm: null
 
 limits:
+  effort_rate: null
   # If this process dies, its last command stays in force, and a freed arm can jump up to twice this far.
   tracking_error: 0.07

@@ -21,6 +21,7 @@ LAYERS = [
     "sim",
     "client",
     "policy",
+    "teleop",
     "nodes",
     "monitor",
     "testing",

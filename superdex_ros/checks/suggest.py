@@ -98,7 +98,7 @@ def _table(data: Data, path: Path, robot: RobotModel) -> Data:
 
 def _with_gains(data: Data, names: list[str], law: Gains, hold: Gains) -> Data:
     kp, kd, p, d = (_by_name(names, values) for values in (*law, *hold))
-    controller = {"type": "BASIC_JSC_PD", "params": {"kp": kp, "kd": kd}}
+    controller = {"type": "BASIC_JSC_PD", "feedforward": True, "params": {"kp": kp, "kd": kd}}
     result: Data = merge(
         data, {"drivers": {DRIVER: {"interface": "effort", "p": p, "d": d}}, "controllers": {"arm": controller}}
     )

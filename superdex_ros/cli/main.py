@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(module=module)
         if module == "traces":
             added.add_argument("trace", type=Path, metavar="TRACE", help="an MCAP file that this package recorded")
-        elif module != "recover":
+        elif module not in ("recover", "teleop"):
             added.add_argument("robot", metavar="ROBOT", help="a profile (such as fr3), a YAML config or a description")
         if module in ("run", "init", "check"):
             added.add_argument("--goal-rate", type=float, metavar="HZ", help="in place of the config's")
@@ -87,6 +87,16 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--view", action="store_true", help="show MuJoCo's window, in real time")
     run.add_argument("--json", action="store_true", help="print one JSON object")
 
+    teleop = command("teleop", "teleop", "jog the tool from the keyboard or a gamepad")
+    teleop.add_argument("robot", nargs="?", metavar="ROBOT", help="a profile, a config or a description to simulate")
+    teleop.add_argument("--live", action="store_true", help="move the arm of a running controller node instead")
+    teleop.add_argument("--group", metavar="ARM", help="the arm to jog, where there are several")
+    teleop.add_argument("--speed", type=float, default=0.1, metavar="M/S", help="at the start (default 0.1)")
+    teleop.add_argument("--frame", choices=("base", "tool"), default="base", help="whose axes to move along")
+    teleop.add_argument("--joy", nargs="?", const="joy", metavar="TOPIC", help="use a gamepad (default topic: joy)")
+    teleop.add_argument("--dead-man", type=int, default=9, metavar="BUTTON", help="default 9, the left shoulder")
+    teleop.add_argument("--trace", type=Path, metavar="FILE", help="record the simulation to a new MCAP file")
+
     init = command("init", "init", "print a complete, commented config")
     init.add_argument("--fix-base", action="store_true", help="bolt a floating base to the world")
 
@@ -96,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     check = command("check", "check", "check a config, and with --live the running driver too")
     spawn = command("spawn", "check", "check a config, then load and activate its ros2_control controllers")
     recover = command("recover", "recover", "run the vendor's recovery after the arm has stopped itself, and reset")
-    for added in (check, spawn, recover):
+    for added in (check, spawn, recover, teleop):
         added.add_argument("--namespace", default="", help="the robot's")
     for added in (check, spawn):
         added.add_argument("--prefix", help="in front of every joint's name")
@@ -119,7 +129,7 @@ def _parser() -> argparse.ArgumentParser:
     replay = command("replay", "traces", "run the recorded inputs through the loop again, and compare the commands")
     replay.add_argument("--config", metavar="ROBOT", help="use this config's gains and controllers")
     replay.add_argument("--allow-import", action="store_true", help="import the classes that the trace names")
-    plot = command("plot", "traces", "plot goal, reference, state, effort and timing")
+    plot = command("plot", "traces", "plot goal, reference, state, effort, the tool and timing")
     plot.add_argument("--output", "-o", type=Path, metavar="PNG", help="write a picture, in place of opening a window")
     plot.add_argument("--joint", action="append", default=[], help="only this joint; repeatable")
     return parser

@@ -16,7 +16,8 @@ from superdex_ros.trace.replay import replay_trace
 def explain(options: Namespace) -> int:
     explanation = explain_trace(_load(options.trace))
     nearest = explanation.nearest._asdict() if explanation.nearest else None
-    data = {"layer": explanation.layer, **dataclasses.asdict(explanation), "nearest": nearest}
+    streams = [stream._asdict() for stream in explanation.streams]
+    data = {"layer": explanation.layer, **dataclasses.asdict(explanation), "nearest": nearest, "streams": streams}
     print(json.dumps(data) if options.json else explanation)
     return 1 if explanation.problems else 0
 

@@ -8,10 +8,11 @@ from superdex_ros.loop.feedforward import Feedforward
 from superdex_ros.loop.tick import POSE_FIELD, POSITION_FIELDS, REFERENCE_FIELDS
 from superdex_ros.loop.validate import check_actions_are_served, joints_reading
 from superdex_ros.model.collision.model import CollisionModel
+from superdex_ros.model.groups import Groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import StateSources
 from superdex_ros.motion.base import Abilities
-from superdex_ros.motion.limits import MotionLimits
+from superdex_ros.motion.limits import Hold, MotionLimits
 from superdex_ros.motion.parts import ActionLayout
 from superdex_ros.safety.clearances import Clearances
 from superdex_ros.safety.dynamics import Dynamics
@@ -39,10 +40,11 @@ class Mode:
         """`settings` and `robot` are this mode's own. The rest is shared by all modes."""
         self.name, self.robot = name, robot
         self.controllers = slots = assembly.controllers[name]
-        self.limits = MotionLimits.of(robot, settings.reference, settings.limits)
         groups = assembly.groups
         arms = [assembly.arm_of(slot.spec) for slot in slots if POSE_FIELD in slot.reads]
         self.pose_followers = frozenset(arm.name for arm in arms if arm)
+        self.feedforward = Feedforward(robot, slots, dynamics)
+        self.limits = MotionLimits.of(robot, settings.reference, settings.limits, self._weakest_hold(groups))
         self.action_error: InputError | None = None
         try:
             check_actions_are_served(robot, slots, actions)
@@ -59,7 +61,6 @@ class Mode:
             f"the mode {name!r} takes no actions: {self.action_error}" if self.action_error else "",
         )
         position_followers = np.union1d(joints_reading(slots, *POSITION_FIELDS), robot.on_position)
-        self.feedforward = Feedforward(robot, slots, dynamics)
         self.clearances = Clearances(collisions, settings.limits, self.pose_followers)
         setup = GuardSetup(
             robot,
@@ -85,3 +86,9 @@ class Mode:
         self.output_limits = OutputLimits(
             robot, self.limits, dynamics, groups.fingers, np.array(servoed, dtype=np.intp)
         )
+
+    def _weakest_hold(self, groups: Groups) -> Hold:
+        if self.pose_followers:
+            return "spring"
+        joints = np.setdiff1d(self.robot.on_effort, groups.fingers)
+        return "feedforward" if self.feedforward.is_fed[joints].all() else "feedback"

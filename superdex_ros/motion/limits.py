@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
 
 DEFAULT_GOAL_ERROR = (0.01, 0.002)  # rad, m
 _JERK_TIME_ON_EFFORT, _JERK_TIME_ON_POSITION = 0.05, 0.03  # s. A servo smooths its command further
-# The setpoint of a stream that has stopped dead may brake this hard, since the moving average then spreads the stop
-# over `jerk_time`. With less of that time, it may brake less.
-_STOP = (100.0, 30.0)  # rad/s^2, m/s^2
+_TRAILING_SHARE = 0.65  # of limits.tracking_error
+
+# How a controller holds its joints to the reference: with feedforward or as a servo, by feedback alone, or only
+# through a spring on the tool.
+Hold = Literal["feedforward", "feedback", "spring"]
 
 
 class _Defaults(NamedTuple):
@@ -30,7 +32,14 @@ class _Defaults(NamedTuple):
 
 # A move sets its own pace, which is gentle. What is followed has its sender's pace, which may be a hand's.
 _MOVING = _Defaults((1.0, 0.25), (0.5, 0.5), (3.0, 1.0), (0.25, 0.8), (0.5, 1.5))
-_FOLLOWING = _Defaults((2.0, 0.5), (0.8, 0.9), (15.0, 5.0), (math.inf, 2.0), (math.inf, math.inf))
+_FOLLOWING = {
+    "feedforward": _Defaults((2.0, 0.5), (0.8, 0.9), (15.0, 5.0), (math.inf, 2.0), (math.inf, math.inf)),
+    # Feedback alone would ring after such accelerations, and take the tool past its speed limit.
+    "feedback": _Defaults((1.5, 0.5), (0.8, 0.9), (5.0, 2.0), (math.inf, 1.5), (math.inf, math.inf)),
+    # A spring trails far behind a fast reference, and its joints stray from theirs.
+    "spring": _Defaults((1.25, 0.3), (0.8, 0.9), (4.0, 1.5), (math.inf, 0.8), (math.inf, math.inf)),
+}
+_STOP_FACTORS = {"feedforward": 7.0, "feedback": 2.0, "spring": 1.5}  # times that acceleration, to stop dead
 
 
 class Bound(NamedTuple):
@@ -60,16 +69,32 @@ class MotionLimits:
     goal_angle: float  # rad
 
     @classmethod
-    def of(cls, robot: RobotModel, reference: ReferenceSettings, limits: LimitSettings) -> "MotionLimits":
-        following_velocity, following_acceleration = _bounds(robot, reference, _FOLLOWING)
+    def of(
+        cls,
+        robot: RobotModel,
+        reference: ReferenceSettings,
+        limits: LimitSettings,
+        weakest_hold: Hold = "feedforward",
+    ) -> "MotionLimits":
+        """`weakest_hold` is how the mode's softest controller holds its joints to the reference."""
+        velocity, acceleration = _bounds(robot, reference, _MOVING)
+        # A servo trails its command in proportion to its speed, which must not be taken for a fault.
+        error = robot.per_joint(limits.tracking_error, "limits.tracking_error", np.inf)
+        trailing_speed = np.maximum(_TRAILING_SHARE * error / max(reference.servo_lag, 1e-9), velocity.joints)
+        top_speed = np.where(robot.mask(robot.on_position), trailing_speed, np.inf)
+        defaults = _FOLLOWING[weakest_hold]
+        following_velocity, following_acceleration = _bounds(robot, reference, defaults, top_speed)
         jerk_time = reference.jerk_time
         if jerk_time is None:
             jerk_time = _JERK_TIME_ON_EFFORT if len(robot.on_effort) else _JERK_TIME_ON_POSITION
-        spread_stop = robot.by_kind(_STOP) * min(jerk_time / _JERK_TIME_ON_POSITION, 1.0)
-        usual_stop = np.maximum(spread_stop, robot.by_kind(_FOLLOWING.acceleration))
-        stop = robot.per_joint(reference.acceleration, "reference.acceleration", usual_stop)
+        # The moving average spreads a stop over `jerk_time`. With less of that, the setpoint must brake less hard.
+        factor = max(_STOP_FACTORS[weakest_hold] * min(jerk_time / _JERK_TIME_ON_POSITION, 1.0), 1.0)
+        stop = robot.per_joint(
+            reference.acceleration, "reference.acceleration", factor * robot.by_kind(defaults.acceleration)
+        )
         return cls(
-            *_bounds(robot, reference, _MOVING),
+            velocity,
+            acceleration,
             following_velocity,
             following_acceleration,
             following_acceleration._replace(joints=stop),
@@ -81,11 +106,13 @@ class MotionLimits:
         )
 
 
-def _bounds(robot: RobotModel, reference: ReferenceSettings, defaults: _Defaults) -> tuple[Bound, Bound]:
+def _bounds(
+    robot: RobotModel, reference: ReferenceSettings, defaults: _Defaults, top_speed: Array | float = math.inf
+) -> tuple[Bound, Bound]:
     """The limits on speed and on acceleration. Whatever the config sets holds for every kind of motion."""
     share = np.where(robot.mask(robot.on_effort), *defaults.share_of_velocity_limit)
     usual = np.minimum(robot.by_kind(defaults.velocity), share * robot.velocity_limit)
-    velocity = robot.per_joint(reference.velocity, "reference.velocity", usual)
+    velocity = robot.per_joint(reference.velocity, "reference.velocity", np.minimum(usual, top_speed))
     if (velocity > robot.velocity_limit).any():
         joint = int((velocity > robot.velocity_limit).argmax())
         limit = f"{robot.joint_names[joint]}'s velocity limit, {robot.velocity_limit[joint]:g}"

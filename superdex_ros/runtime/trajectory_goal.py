@@ -126,7 +126,9 @@ class TrajectoryGoal:
         errors: Array = abs(desired - actual)
         overtime = time - playback.duration
         # Time that the guards have cost counts only against a tolerance that the goal itself has set.
-        is_late = overtime > _GOAL_TIME_S if math.isnan(self._goal_time) else overtime + playback.delay > self._goal_time
+        is_late = (
+            overtime > _GOAL_TIME_S if math.isnan(self._goal_time) else overtime + playback.delay > self._goal_time
+        )
         if overtime < 0 and (errors > self._path_tolerance).any():
             problem = self._describe(errors, self._path_tolerance)
             self._end(Outcome("aborted", PATH_TOLERANCE_VIOLATED, f"at {time:.2f} s, {problem}"))

@@ -15,12 +15,16 @@ from superdex_ros.sim.plant import Plant
 _FRAME_S = 1 / 30
 
 
+def has_display() -> bool:
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
 class Viewer:
     """MuJoCo's window. It shows a copy of the plant from its own thread, and so cannot stall or move it."""
 
     def __init__(self, plant: Plant) -> None:
         # Without a display the window's library ends the whole process.
-        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        if not has_display():
             raise InputError("the viewer needs a display, and DISPLAY is not set. Run without it")
         from mujoco import viewer
 

@@ -7,6 +7,7 @@ from superdex_ros.trace import control_symptoms, goal_symptoms
 from superdex_ros.trace.evidence import Evidence
 from superdex_ros.trace.nearest import Approach, nearest_approach
 from superdex_ros.trace.reader import Trace
+from superdex_ros.trace.streams import StreamReport, stream_reports
 from superdex_ros.trace.timing import Spread
 
 _LAYERS = (
@@ -41,6 +42,7 @@ class Explanation:
     measured: dict[str, Spread | None]
     notes: list[str]
     nearest: Approach | None
+    streams: list[StreamReport]
 
     @property
     def layer(self) -> str | None:
@@ -54,7 +56,7 @@ class Explanation:
             lines.append(f"The loop stopped: {self.fault}.")
         if self.nearest:
             lines.append(str(self.nearest))
-        lines += [*self.notes, ""]
+        lines += [*map(str, self.streams), *self.notes, ""]
         for name, gaps in self.measured.items():
             if gaps and name == "state age":
                 lines.append(f"{name:9} {gaps}")
@@ -84,4 +86,5 @@ def explain_trace(trace: Trace) -> Explanation:
         notes.append(f"The trace ends while goal number {unfinished[-1]} is still on its way.")
     faults = [event["reason"] for event in trace.events if "fault" in event]
     fault = faults[0] if faults else None
-    return Explanation(problems, fault, evidence.rates, evidence.measured, notes, nearest_approach(trace))
+    nearest, streams = nearest_approach(trace), stream_reports(trace)
+    return Explanation(problems, fault, evidence.rates, evidence.measured, notes, nearest, streams)

@@ -18,6 +18,7 @@ _IK_TRIES = 200
 def routing(seen: Evidence) -> Symptoms:
     trace = seen.trace
     yield from seen.refusals("malformed", "were dropped")
+    yield from seen.refusals("rival", "were refused")
     if not any(row["accepted"] for row in trace.arrivals) and not any("fault" in event for event in trace.events):
         yield from seen.refusals("inactive", "came while the loop was not running")
     for name, part in seen.config["actions"]["parts"].items():
@@ -111,7 +112,8 @@ def reference(seen: Evidence) -> Symptoms:
     if not len(goals) or not seen.commanded.any():
         return
     # Each goal that was replaced by another, against the reference in the last step under it.
-    replaced = np.flatnonzero((goals["was_set"][1:] == 1) & (goals["action_id"][:-1] > 0))
+    places = [row["action_id"] for row in trace.arrivals if row["kind"] not in ("Twist", "Trajectory")]
+    replaced = np.flatnonzero((goals["was_set"][1:] == 1) & np.isin(goals["action_id"][:-1], places))
     last = (np.searchsorted(steps["index"], goals["index"][replaced + 1]) - 1).clip(0)
     for name, unit, error in _goal_errors(seen, replaced, last):
         if len(replaced) >= STREAM and np.mean(error > _FAR[unit]) > 0.5:

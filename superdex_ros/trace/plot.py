@@ -1,4 +1,4 @@
-"""A trace as a picture: a row for each joint and tool, the controllers' own signals, and timing."""
+"""A trace as a picture: a row for each joint, two for each tool, the controllers' own signals, and timing."""
 
 import math
 import os
@@ -11,6 +11,7 @@ import numpy as np
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError, import_extra, unknown
 from superdex_ros.model.groups import Group
+from superdex_ros.model.transform import quaternion, turn
 from superdex_ros.trace.reader import Trace
 from superdex_ros.trace.timing import control_periods, state_ages
 
@@ -34,7 +35,7 @@ def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = N
         raise InputError("there is no display for a window. Write a file with --output plot.png")
     pyplot = import_extra("matplotlib.pyplot", "matplotlib")
     with pyplot.rc_context({"text.parse_math": False, "font.size": 8, "lines.linewidth": 1.1}):
-        rows = len(chosen) + len(_arms(trace)) + math.ceil(len(trace.signals) / 2) + 1
+        rows = len(chosen) + 2 * len(trace.groups.arms) + math.ceil(len(trace.signals) / 2) + 1
         figure, axes = pyplot.subplots(rows, 2, sharex=True, figsize=(11, 0.6 + 1.3 * rows), layout="constrained")
         _draw(trace, chosen, axes)
         try:
@@ -46,11 +47,6 @@ def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = N
             raise InputError(f"{output}: {error}") from None
         finally:
             pyplot.close(figure)
-
-
-def _arms(trace: Trace) -> list[Group]:
-    """The arms whose tool the trace has."""
-    return trace.groups.arms if trace.has("tool_pose") else []
 
 
 def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
@@ -75,17 +71,10 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
         else:
             line(right, steps["command_position"][:, joint] - trace.position[:, joint], "command - state", "C2")
             right.set_ylabel(unit)
-    arms = _arms(trace)
-    for (left, right), arm in zip(axes[len(joints) :], arms, strict=False):
-        reference, tool = (trace.poses(field, arm)[:, :3] for field in ("reference_pose", "tool_pose"))
-        for axis, name in enumerate("xyz"):
-            line(left, reference[:, axis], f"{name} reference", f"C{axis + 4}")
-            line(left, tool[:, axis], "_", "0.2", "--")
-        line(right, np.linalg.norm(tool - reference, axis=1) * 1e3, "_", "C0")
-        left.set_ylabel("tool (m)" if len(arms) == 1 else f"{arm.name} tool (m)")
-        left.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
-        right.set_ylabel("tool error (mm)")
-    for axis, (name, values) in zip(axes[len(joints) + len(arms) :].flat, trace.signals.items(), strict=False):
+    arms = trace.groups.arms
+    for number, arm in enumerate(arms):
+        _draw_tool(trace, arm, axes[len(joints) + 2 * number :])
+    for axis, (name, values) in zip(axes[len(joints) + 2 * len(arms) :].flat, trace.signals.items(), strict=False):
         for index, column in enumerate(values.T):
             line(axis, column, str(index), f"C{index % 10}")
         if 1 < values.shape[1] <= 10:
@@ -108,6 +97,35 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
         axis.grid(alpha=0.25)
     for axis in axes[0]:
         axis.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+
+
+def _draw_tool(trace: Trace, arm: Group, axes: Any) -> None:
+    """A row for the tool's position and one for its orientation, as their changes since the start."""
+    steps = np.arange(0, len(trace.steps), len(trace.steps) // (2 * _POINTS) + 1)
+    time, name = trace.time[steps], "tool" if len(trace.groups.arms) == 1 else arm.name
+    tool = trace.tool_poses_at(arm, trace.position[steps])
+    reference = trace.tool_poses_at(arm, trace.steps["reference_position"][steps])
+    if trace.has("reference_pose"):  # a pose that is given directly to a controller has no joints' reference
+        recorded = trace.poses("reference_pose", arm)[steps]
+        reference = np.where(np.isfinite(recorded), recorded, reference)
+    start = np.broadcast_to(tool[np.isfinite(tool[:, 0]).argmax()], tool.shape)
+    ways = [_ways(*pair) for pair in ((start, reference), (start, tool), (reference, tool))]
+    for (left, right), columns, what, unit in zip(
+        axes, ((0, 1, 2), (3, 4, 5)), ("shift", "turn"), ("m", "rad"), strict=False
+    ):
+        for column, axis in zip(columns, "xyz", strict=True):
+            left.plot(time, ways[0][:, column], color=f"C{column % 3 + 4}", label=f"{axis} reference")
+            left.plot(time, ways[1][:, column], "--", color="0.2", label="state" if axis == "z" else "_")
+        left.set_ylabel(f"{name} {what}\n({unit})")
+        right.plot(time, np.linalg.norm(ways[2][:, columns], axis=1) * 1e3, color="C0")
+        right.set_ylabel(f"{name} error\n(m{unit})")
+    axes[0, 0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
+
+
+def _ways(starts: Array, ends: Array) -> Array:
+    """From each pose to another, in the root frame's axes: x, y, z in m, then a rotation vector in rad."""
+    turns = [turn(quaternion(start), quaternion(end)) for start, end in zip(starts[:, 3:], ends[:, 3:], strict=True)]
+    return np.hstack([ends[:, :3] - starts[:, :3], turns])
 
 
 def _thinned(time: Array, values: Array) -> tuple[Array, Array]:

@@ -123,6 +123,14 @@ class Trace:
         poses: Array = (self.goals if field == "goal_pose" else self.steps)[field][:, first : first + 7]
         return poses
 
+    def tool_poses_at(self, arm: Group, positions: Array) -> Array:
+        """This arm's tool for each row of positions of every DOF, as in `poses`. It is NaN where a position is."""
+        kinematics, poses = self.kinematics(arm), np.full((len(positions), 7), np.nan)
+        for row in np.flatnonzero(np.isfinite(positions).all(axis=1)):
+            pose = kinematics.root_from_tool_at(positions[row])
+            poses[row] = pose.p + pose.q
+        return poses
+
     def pose_leads(self, arm: Group) -> NDArray[np.bool_]:
         """For each row of `goals`, whether this arm was asked for a pose."""
         leads: NDArray[np.bool_] = self.goals["pose_leads"] >> self.groups.arms.index(arm) & 1 == 1

@@ -28,8 +28,9 @@ _SCORED_GOALS = 20  # over which the errors of prediction are averaged
 _RIDGE = np.diag([0.0, 1e-9, 2e-8])  # keeps a fit to few goals from making much of their noise
 _JUMP = 0.02  # m beyond twice the way that the stream would have gone
 
-_BRAKING_S = 0.004  # the setpoint stops within the way of this time
-_LONGEST_OVERRUN_S = 0.07
+_SLACK_S = 0.004  # a need for delay that is this near to the delay keeps it up
+_OVERRUN = 0.0085  # m by which the arm may pass the newest goal
+_LEAST_OVERRUN_S, _LONGEST_OVERRUN_S = 0.0155, 0.07  # with less, a fast stream would lag by more than 50 ms
 _MOST_PREDICTION_S = 0.02  # past the newest goal, while goals come on time
 _LEAST_DELAY_S = -0.01
 _LONGEST_LATENESS_S = 0.1  # that the delay will cover
@@ -45,7 +46,7 @@ class _Fits(NamedTuple):
     parabolas: Array = np.zeros(0)  # memories x (position, velocity, acceleration) x values, at the newest goal
     scores: Array = np.zeros(len(_MEMORIES))  # each memory's mean squared error of prediction
     noise: float = 0.0  # m: the usual error of the best
-    speed: float = 0.0  # m/s
+    speed: float = 0.0  # m/s: the most, from the newest goal to the end of an overrun
 
     @property
     def is_complete(self) -> bool:
@@ -63,17 +64,22 @@ class _Fits(NamedTuple):
 class GoalPath:
     """Goals are flat arrays, and times are in s."""
 
-    def __init__(self, size: Callable[[Array], float], overrun: float) -> None:
-        """`size` gives the length of a difference of two goals in m. `overrun` is how far the last may be passed."""
-        self._size, self._overrun = size, overrun
+    def __init__(self, size: Callable[[Array], float], trailing_s: float) -> None:
+        """`size` gives the length of a difference of two goals in m.
+
+        In a hard stop, the arm passes its reference by as far as it goes in `trailing_s`.
+        """
+        self.braking_s = 0.0  # its follower stops within the way of this time, and keeps this up to date
+        self._size, self._trailing_s = size, trailing_s
         self._fits = self._before_bunch = _Fits()
+        self._heard_at = -math.inf  # when any goal last came
         self._bunch_time = -math.inf  # of the first of the goals that came together with the newest
         self._delay, self._delay_needed_at = _LEAST_DELAY_S, -math.inf
 
     @property
     def overrun_s(self) -> float:
         """For how long the path may be followed past the newest goal."""
-        return self._overrun / max(self._fits.speed, self._overrun / _LONGEST_OVERRUN_S)
+        return self._overrun_at(self._fits.speed)
 
     @property
     def newest(self) -> Array | None:
@@ -89,6 +95,7 @@ class GoalPath:
 
     def add(self, time: float, goal: Array) -> None:
         """Take a goal that arrived at this time. One that only repeats the last says nothing new."""
+        silence, self._heard_at = time - self._heard_at, time
         if self.newest is not None and np.array_equal(goal, self.newest):
             return
         if time - self._bunch_time >= _SAME_TIME_S:
@@ -99,7 +106,7 @@ class GoalPath:
             earlier = _Fits()
         self._fits = self._fitted(earlier, time, goal)
         if self._fits.is_complete:
-            self._choose_delay(time, gap)
+            self._choose_delay(time, silence)
 
     def at(self, time: float, later: tuple[float, ...]) -> list[Array] | None:
         """The points to be at, each of `later` s after this time. None once the next goal is overdue."""
@@ -108,6 +115,10 @@ class GoalPath:
             return None
         parabola = self._fits.parabolas[self._fits.best]
         return [_powers(ahead + seconds).dot(parabola) for seconds in later]
+
+    def _overrun_at(self, speed: float) -> float:
+        seconds = _OVERRUN / speed - self._trailing_s if speed else math.inf
+        return min(max(seconds, _LEAST_OVERRUN_S), _LONGEST_OVERRUN_S)
 
     def _is_jump(self, earlier: _Fits, gap: float, goal: Array) -> bool:
         if not earlier.is_complete:
@@ -133,17 +144,21 @@ class GoalPath:
         weighted = weights[:, None] * basis
         parabolas = np.linalg.solve(weighted @ basis.T + _RIDGE, weighted @ (np.array(fits.goals) - goal))
         parabolas[:, 0] += goal
-        return fits._replace(parabolas=parabolas, speed=self._size(parabolas[fits.best, 1]))
+        _, velocity, acceleration = parabolas[fits.best]
+        speed = self._size(velocity)
+        later_speed = self._size(velocity + acceleration * self._overrun_at(speed))
+        return fits._replace(parabolas=parabolas, speed=max(speed, later_speed))
 
-    def _choose_delay(self, time: float, gap: float) -> None:
+    def _choose_delay(self, time: float, silence: float) -> None:
         period, noise = self._fits.period, _NOISE_MARGIN * self._fits.noise
-        covered = min(max(gap, period), period + _LONGEST_LATENESS_S)
-        margin = min(max(noise * self.overrun_s / self._overrun, _BRAKING_S), _LONGEST_NOISE_S)
+        covered = min(max(silence, period), period + _LONGEST_LATENESS_S)
+        noise_s = min(noise / max(self._fits.speed, _OVERRUN / _LONGEST_OVERRUN_S), _LONGEST_NOISE_S)
+        margin = max(noise_s, self.braking_s)
         needed = max(covered - self.overrun_s + margin, period - _MOST_PREDICTION_S, _LEAST_DELAY_S)
-        if needed >= self._delay - _BRAKING_S:
+        if needed >= self._delay - _SLACK_S:
             self._delay, self._delay_needed_at = max(needed, self._delay), time
         elif time - self._delay_needed_at > _DELAY_HOLD_S:
-            self._delay += (needed - self._delay) * gap / _DELAY_DECAY_S
+            self._delay += (needed - self._delay) * silence / _DELAY_DECAY_S
 
 
 def _powers(seconds: float) -> Array:

@@ -43,6 +43,10 @@ class Steering:
         wanted = wanted / max(self._excess(wanted, limits.following_velocity) / self._dt, 1.0)
         return self._changed_toward(wanted, limits.following_acceleration)
 
+    def braking_s(self) -> float:
+        """How far the hardest stop would take the group, as the time that this takes at its present speed."""
+        return self._excess(self._setpoint.step, self._reference.limits.stopping_acceleration) / self._dt / 2
+
     def short_of(self, step: Array, way: Array, overrun: float) -> Array:
         """The step, or a slower one from which the group can stop at most `overrun` past the displacement `way`.
 

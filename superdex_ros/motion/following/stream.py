@@ -16,8 +16,7 @@ from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.sliding import SLIDING_S, PoseSlide, slide_joints
 
 _PLAN_S = 0.01  # between two looks at the path. A look costs more than all the rest of a control step
-# How far the setpoint may pass the newest goal, in m. An arm on effort goes a little further, and a servo does not.
-_OVERRUN_ON_EFFORT, _OVERRUN_ON_POSITION = 0.0065, 0.009
+_TRAILING_ON_EFFORT_S = 0.013  # for which the limit on the rate of effort delays a hard stop. A servo passes nothing
 _LEVER = 0.25  # m of the tool that a turn of 1 rad counts as
 _FAR = 0.05  # m from the path. Further away, its velocity says less about the way back to it
 
@@ -49,8 +48,7 @@ class Stream(Motion):
     @classmethod
     def new_path(cls, reference: GroupReference) -> GoalPath:
         is_on_effort = reference.robot.mask(reference.robot.on_effort)[reference.dofs].any()
-        overrun = _OVERRUN_ON_EFFORT if is_on_effort else _OVERRUN_ON_POSITION
-        return GoalPath(lambda change: cls._size(reference, change), overrun)
+        return GoalPath(lambda change: cls._size(reference, change), _TRAILING_ON_EFFORT_S if is_on_effort else 0.0)
 
     @staticmethod
     @abstractmethod
@@ -87,6 +85,7 @@ class Stream(Motion):
 
     def _look(self, now: float) -> None:
         dt, position = self.reference.robot.dt, self.reference.setpoint.position
+        self._path.braking_s = self._steering.braking_s()
         self.has_lapsed = not self._path.is_moving(now)
         # The setpoint is at the last step's time, until this step is taken.
         next_look = (self._periods - 1) * dt
@@ -166,11 +165,12 @@ class PoseStream(Stream):
         model = ToolModel(reference, holds_orientation=self.holds_orientation)
         self._steering.jacobian = model.jacobian
         now, before, after, to_goal = map(model.error_to, (*poses, goal))
-        nearness = _nearness(math.hypot(*now.tolist()))
-        now, twist = now * nearness, (after - before) * (nearness / reference.robot.dt)
-        inverse = model.inverse(twist, now)
+        distance = math.hypot(*now.tolist())
+        nearness, periods = _nearness(distance), SLIDING_S / reference.robot.dt
+        now, way = now * nearness, (after - before) * (nearness * periods)
+        inverse = model.inverse(now + way, distance * nearness)
         self._translations = inverse[:, :3]
-        step = model.along_singularity(inverse.dot(twist) * SLIDING_S) * (reference.robot.dt / SLIDING_S)
+        step = model.along_singularity(inverse.dot(way)) / periods
         return _Aim(model.along_singularity(inverse.dot(now)), inverse.dot(to_goal), step)
 
     def _slid(self, step: Array) -> Array:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from superdex_ros.arrays import Array, largest
+from superdex_ros.arrays import Array
 from superdex_ros.model.ik import damped_inverse, row_weights
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.reference import GroupReference
@@ -12,8 +12,6 @@ from superdex_ros.motion.reference import GroupReference
 # The Jacobian's least singular value, as a share of its greatest.
 _SINGULAR, _WATCHED = 0.012, 0.08
 _DAMPING_SHARE = 0.5  # of the squared error
-_BUSY, _LEAST_MOBILITY = 0.7, 0.3  # of a joint's speed limit; the least weight that its speed leaves it
-_CLOSING_S = 0.15  # about the time in which an error is removed
 _PROBE = 0.01  # rad or m
 
 
@@ -36,24 +34,18 @@ class ToolModel:
         error: Array = self.pose.error_to(pose) * self._counts
         return error
 
-    def inverse(self, twist: Array, error: Array | None = None) -> Array:
-        """The matrix that turns a pose error into a change of the joints, for a tool that moves at this twist.
+    def inverse(self, heading: Array, distance: float = 0.0) -> Array:
+        """The matrix that turns a pose error into a change of the joints, for a tool that is heading this way.
 
-        `twist` is in weighted m/s, and `error` is how far the tool is from its aim. A joint that is running out of
-        room or of speed leaves the work to the others.
+        `distance` is how far the tool is from its aim, in m. A joint that is running out of room leaves the work to
+        the others.
         """
-        reference, setpoint = self._reference, self._reference.setpoint
-        error = np.zeros(6) if error is None else error
+        setpoint = self._reference.setpoint
         # This keeps a stretched arm from shaking at a goal out of reach.
-        damping = _DAMPING_SHARE * float(error.dot(error)) * self._singularity**2
+        damping = _DAMPING_SHARE * (distance * self._singularity) ** 2
         inverse = damped_inverse(self.weighted, damping)
-        velocity = inverse.dot(twist)
-        load = abs(velocity) / reference.limits.following_velocity.joints[reference.dofs]
-        mobility = np.maximum(load / _BUSY, 1.0) ** -2
-        mobility = np.maximum(mobility / largest(mobility), _LEAST_MOBILITY)
-        if (room := setpoint.room(velocity + inverse.dot(error) / _CLOSING_S)) is not None:
-            mobility *= np.minimum(room / setpoint.max_step, 1.0)
-        if mobility.min() < 1:
+        room = setpoint.room(inverse.dot(heading))
+        if room is not None and (mobility := np.minimum(room / setpoint.max_step, 1.0)).min() < 1:
             inverse = mobility[:, None] * damped_inverse(self.weighted * mobility, damping)
         return inverse
 

@@ -26,7 +26,7 @@ TOOL_FRAME = "tool"
 _PLAN_S = 0.01
 _FASTEST = 1.0  # m/s, with weighted rows. A faster twist is scaled down first, so that its first order holds
 _SINGULARITY_S = 0.3  # in which the arm would close its gap to a singularity
-_MOST_DRIFT = 0.001  # m: the tool is steered back to its line from this far at most
+_MOST_DRIFT = 0.02  # m: the tool is steered back to its line from this far at most
 _MOST_STRAY = 0.05  # m off the twist's direction, for each m along it
 _HELD_BACK = 0.5  # of the twist. With less, whatever is in the way has blocked it
 
@@ -93,7 +93,7 @@ class TwistMove(Motion):
                 self.goal = self.goal._replace(pose=self._moved(self._start, self._seconds))
 
     def _plan_step(self) -> Array:
-        reference, setpoint = self.reference, self.reference.setpoint
+        reference = self.reference
         slide, model = PoseSlide(reference), ToolModel(reference, holds_orientation=self.holds_orientation)
         self._steering.jacobian, self._line = model.jacobian, self._abreast(model)
         free = self._moved(self._line, SLIDING_S)
@@ -105,22 +105,23 @@ class TwistMove(Motion):
             self._in_the_way = None
         elif inside is not free:
             self._in_the_way = self._in_the_way or _WORKSPACE
-        way = model.inverse(error / SLIDING_S).dot(error)
+        way = model.inverse(error).dot(error)
         share = model.share_before_singularity(way * (_SINGULARITY_S / SLIDING_S))
         if share < _HELD_BACK:
             self._in_the_way = _SINGULARITY
         step: Array = way * (share * reference.robot.dt / SLIDING_S)
-        if setpoint.room(step) is None:
-            return step
         return self._short_of_joint_limits(model, error, way, step)
 
     def _short_of_joint_limits(self, model: ToolModel, error: Array, way: Array, step: Array) -> Array:
         """The step, slowed as a whole for a joint's limit. It is zero if only the tool's straying could spare it."""
         reference, setpoint = self.reference, self.reference.setpoint
         unlimited = damped_inverse(model.weighted).dot(error)
+        room = setpoint.room(unlimited)
+        if room is None or (room >= setpoint.max_step).all():
+            return step * setpoint.share_within_room(step)
         stray = np.linalg.norm(model.weighted.dot(way - unlimited))
         share = 0.0 if stray > _MOST_STRAY * np.linalg.norm(error) else setpoint.share_within_room(step)
-        if share < _HELD_BACK and (room := setpoint.room(unlimited)) is not None:
+        if share < _HELD_BACK:
             joint = reference.group.joints[int((room / np.maximum(abs(unlimited), 1e-9)).argmin())]
             self._in_the_way = Obstruction("limit", f"{reference.robot.joint_names[joint]} is at its position limit")
         return share * step

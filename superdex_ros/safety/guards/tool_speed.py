@@ -99,9 +99,9 @@ class ToolSpeedGuard(Guard):
         model = _Model(kinematics.jacobian()[:3], self._top_travel, setpoint.step)
         if (arm := reference.group.name) in self._on_springs:
             model.max_travel *= _SHARE_ON_A_SPRING
-        elif earlier and not (setpoint.is_at_rest or (reference.is_following and arm in self._keep_up)):
+        elif earlier and not setpoint.is_at_rest:
             change = abs(setpoint.step - earlier.step) * self._on_effort[reference.dofs] / _MODEL_PERIODS
-            strain = min(largest(change / setpoint.max_change), 1.0)
+            strain = min(largest(change / (setpoint.top_change if arm in self._keep_up else setpoint.max_change)), 1.0)
             model.strain = earlier.strain + (strain - earlier.strain) * self._strain_easing
             model.max_travel *= 1 - _CATCH_UP_SHARE * model.strain
         # Braking takes a distance of speed^1.5 x sqrt(braking), so an arm that is slow to brake gets less speed.
