@@ -65,7 +65,8 @@ class Run:
 
     def error(self, lag: float = 0.0) -> float:
         """The RMS distance of the tool from the path, in m, if that is delayed by this much."""
-        rows = np.flatnonzero((self.times > WARM_UP_S) & (self.times < self.last_time))[::5]
+        rows = np.flatnonzero((self.times > WARM_UP_S) & (self.times < self.last_time))
+        rows = rows[:: len(rows) // 300 + 1]
         return float(np.sqrt(((self.offsets[rows] - self.path(self.times[rows] - lag)) ** 2).sum(axis=1).mean()))
 
     @property

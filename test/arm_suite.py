@@ -74,6 +74,13 @@ class ArmSuite:
         arm.send_pose_goal(start.translation, [0.95, -0.3122, 0, 0]).wait()
         assert arm.tool_pose.distance_to(start) == pytest.approx((0, 0.15), abs=0.03)
 
+    def test_a_twist_and_a_trajectory_are_goals(self, arm):
+        start = arm.tool_pose
+        arm.send_twist([0, 0, 0.05], frame="tool", duration=0.4).wait()
+        assert -0.025 < start.error_to(arm.tool_pose)[2] < -0.005
+        arm.send_trajectory([0.3, 0.6], [0.03, 0.06], ["fr3_joint1"]).wait()
+        assert arm.position["fr3_joint1"] == pytest.approx(0.06, abs=0.01)
+
     def test_an_action_is_a_goal(self, arm):
         arm.send_action(np.eye(7)[0] * 0.2).wait()
         assert arm.position["fr3_joint1"] == pytest.approx(0.1, abs=0.01)
@@ -88,6 +95,8 @@ class ArmSuite:
             (lambda: arm.send_pose_goal([0.4, 0, math.nan]), "finite"),
             (lambda: arm.send_pose_goal([0.4, 0, 0.4], frame="moon"), "fixed to the base"),
             (lambda: arm.send_action([1]), "1 values, where 7"),
+            (lambda: arm.send_twist([0, 0, 0], frame="moon"), "fixed to the base"),
+            (lambda: arm.send_trajectory([1], [2.0], ["fr3_joint7"]), r"at 0\.\d\d s .* velocity of fr3_joint7"),
             (lambda: arm.set_mode("sloww"), "Did you mean 'slow'"),
             (lambda: arm.set_gains("arm", kp=-1), "at least 0"),
             (lambda: arm.set_gains("arm", kpp=1), "Did you mean"),

@@ -33,7 +33,8 @@ class RemoteLink(Link):
         super().__init__(info)
         self.name, self._loop_id = name, info.loop_id
         # The name by which the node tells our streams from those of others.
-        self.sender = f"{Path(sys.argv[0]).stem.replace('@', '')[:40]}-{uuid.uuid4().hex[:4]}"
+        program = Path(sys.argv[0].removesuffix("__main__.py")).stem
+        self.sender = f"{program[:40]}-{uuid.uuid4().hex[:4]}"
         self._news = threading.Condition()  # it also guards all that the two threads share
         self._status: ControllerStatus | None = None
         self._sample: JointSample | None = None

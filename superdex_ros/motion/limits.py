@@ -35,11 +35,11 @@ _MOVING = _Defaults((1.0, 0.25), (0.5, 0.5), (3.0, 1.0), (0.25, 0.8), (0.5, 1.5)
 _FOLLOWING = {
     "feedforward": _Defaults((2.0, 0.5), (0.8, 0.9), (15.0, 5.0), (math.inf, 2.0), (math.inf, math.inf)),
     # Feedback alone would ring after such accelerations, and take the tool past its speed limit.
-    "feedback": _Defaults((1.5, 0.5), (0.8, 0.9), (5.0, 2.0), (math.inf, 1.5), (math.inf, math.inf)),
+    "feedback": _Defaults((1.5, 0.5), (0.8, 0.9), (6.0, 2.0), (math.inf, 1.5), (math.inf, math.inf)),
     # A spring trails far behind a fast reference, and its joints stray from theirs.
-    "spring": _Defaults((1.25, 0.3), (0.8, 0.9), (4.0, 1.5), (math.inf, 0.8), (math.inf, math.inf)),
+    "spring": _Defaults((1.25, 0.3), (0.8, 0.9), (6.0, 2.0), (math.inf, 0.8), (math.inf, math.inf)),
 }
-_STOP_FACTORS = {"feedforward": 7.0, "feedback": 2.0, "spring": 1.5}  # times that acceleration, to stop dead
+_STOP_FACTORS = {"feedforward": 7.0, "feedback": 3.0, "spring": 7.0}  # times that acceleration, to stop dead
 
 
 class Bound(NamedTuple):

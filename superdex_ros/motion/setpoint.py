@@ -131,6 +131,11 @@ class Setpoint:
         periods = largest(abs(change) / self.max_change)
         return self._braked_for_limits(wanted if periods <= 1 else self.step + change / periods)
 
+    def step_toward(self, wanted: Array) -> Array:
+        """As `nearest_step`, for slowing a motion that follows its sender, and so may change its speed more quickly."""
+        change = wanted - self.step
+        return self.step + change / max(largest(abs(change) / self.top_change), 1.0)
+
     def braking_step(self) -> Array:
         """The next step of the quickest stop along the joints' present direction."""
         return self._braked_for_limits(self.step * (1 - 1 / max(largest(abs(self.step) / self.max_change), 1.0)))

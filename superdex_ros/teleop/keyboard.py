@@ -12,7 +12,7 @@ from superdex_ros.errors import InputError
 from superdex_ros.teleop.jog import Jog
 
 HELP = """\
-  w s   along x (or up and down)       u o   about x       + -    faster, slower
+  w s   along x (or up and down)       o u   about x       + -    faster, slower
   a d   along y (or left and right)    i k   about y       t      the tool's axes, or the base's
   r f   along z (or page up and down)  j l   about z       space  halt
 Hold a key to keep moving. Press q to quit."""

@@ -28,7 +28,7 @@ _SCORED_GOALS = 20  # over which the errors of prediction are averaged
 _RIDGE = np.diag([0.0, 1e-9, 2e-8])  # keeps a fit to few goals from making much of their noise
 _JUMP = 0.02  # m beyond twice the way that the stream would have gone
 
-_SLACK_S = 0.004  # a need for delay that is this near to the delay keeps it up
+_SLACK_S = 0.004  # a goal that is no later than this is hardly felt
 _OVERRUN = 0.0085  # m by which the arm may pass the newest goal
 _LEAST_OVERRUN_S, _LONGEST_OVERRUN_S = 0.0155, 0.07  # with less, a fast stream would lag by more than 50 ms
 _MOST_PREDICTION_S = 0.02  # past the newest goal, while goals come on time
@@ -150,11 +150,12 @@ class GoalPath:
         return fits._replace(parabolas=parabolas, speed=max(speed, later_speed))
 
     def _choose_delay(self, time: float, silence: float) -> None:
-        period, noise = self._fits.period, _NOISE_MARGIN * self._fits.noise
-        covered = min(max(silence, period), period + _LONGEST_LATENESS_S)
-        noise_s = min(noise / max(self._fits.speed, _OVERRUN / _LONGEST_OVERRUN_S), _LONGEST_NOISE_S)
-        margin = max(noise_s, self.braking_s)
-        needed = max(covered - self.overrun_s + margin, period - _MOST_PREDICTION_S, _LEAST_DELAY_S)
+        period, speed = self._fits.period, max(self._fits.speed, _OVERRUN / _LONGEST_OVERRUN_S)
+        lateness = min(silence - period, _LONGEST_LATENESS_S) if silence > period + _SLACK_S else 0.0
+        noise_s = min(_NOISE_MARGIN * self._fits.noise / speed, _LONGEST_NOISE_S)
+        # Jitter shows both as lateness and as noise, so they are not added.
+        margin = max(lateness + self.braking_s, noise_s)
+        needed = max(period + margin - self.overrun_s, period - _MOST_PREDICTION_S, _LEAST_DELAY_S)
         if needed >= self._delay - _SLACK_S:
             self._delay, self._delay_needed_at = max(needed, self._delay), time
         elif time - self._delay_needed_at > _DELAY_HOLD_S:

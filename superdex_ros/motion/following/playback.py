@@ -11,7 +11,7 @@ from superdex_ros.motion.following.steering import Steering
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.status import Obstruction
 
-_MOST_LAG = 0.01  # rad or m along the path. For a setpoint that is further behind, the trajectory's time waits
+_MOST_LAG = 0.01  # rad or m along the path. If the setpoint is held further back, the trajectory waits for it
 _SEARCHED_S = np.linspace(0.1, -0.3, 201)  # around the time of a stall, for where the arm is on the path
 
 
@@ -41,7 +41,7 @@ class TrajectoryMove(Motion):
         super().__init__(reference, Goal(playback.spline.end[self._columns]))
         self._steering = Steering(reference)
         self._is_on_position = bool(reference.robot.mask(reference.robot.on_position)[reference.dofs].all())
-        self._most_lag = math.inf  # it starts behind, by its lead, and catches up
+        self._most_lag = math.inf  # until it is held back. It starts behind, by its lead, and catches up
         self._now_ns = 0
         self._resume_at: float | None = None
 
@@ -64,7 +64,11 @@ class TrajectoryMove(Motion):
         error, step = self._error_and_step()
         has_ended = self._time - reference.robot.dt >= playback.duration
         step = self._steering.next_step(step + self._steering.correction(error, is_last=has_ended))
-        obstruction = reference.take(self._steering.short_of(step, error, 0.0) if has_ended else step)
+        if has_ended:
+            step = self._steering.short_of(step, error, 0.0)
+        obstruction = reference.take(step)
+        if self._steering.is_at_top_speed or setpoint.step is not step or math.isfinite(self._most_lag):
+            self._most_lag = max(min(self._most_lag, math.hypot(*error.tolist())), _MOST_LAG)
         if was_at_rest and setpoint.is_at_rest and (obstruction or (has_ended and not error.any())):
             self.is_finished, self.obstruction = True, obstruction
             playback.obstruction = obstruction
@@ -91,14 +95,13 @@ class TrajectoryMove(Motion):
         """The displacement from the setpoint to where it should be, and the path's next step from there."""
         if self._resume_at is not None:
             self.playback.delay += max(self._time - self._resume_at, 0.0)
-            self._resume_at = None
+            self._resume_at, self._most_lag = None, _MOST_LAG
         error, step = self._sample()
         if length := math.hypot(*step.tolist()):
             lag = float(error.dot(step)) / length
             if lag > self._most_lag:
                 self.playback.delay += self.reference.robot.dt * min((lag - self._most_lag) / length, 1.0)
                 return self._sample()
-            self._most_lag = max(min(self._most_lag, math.hypot(*error.tolist())), _MOST_LAG)
         return error, step
 
     def _sample(self) -> tuple[Array, Array]:

@@ -18,6 +18,7 @@ class Steering:
 
     def __init__(self, reference: GroupReference) -> None:
         self.jacobian: Array | None = None  # of the tool, if its own linear and angular limits apply
+        self.is_at_top_speed = False  # whether the last step that was wanted was faster than is allowed
         self._reference, self._setpoint, self._dt = reference, reference.setpoint, reference.robot.dt
         self._gain = min(self._dt / _CORRECTION_S, _MOST_CORRECTION)
         self._correction: Array = np.zeros(len(reference.position))
@@ -39,9 +40,16 @@ class Steering:
     def next_step(self, wanted: Array) -> Array:
         """The step that is nearest to `wanted`. It keeps its direction, except for a joint at the end of its range."""
         limits = self._reference.limits
-        wanted = self._setpoint.within_room(wanted)
-        wanted = wanted / max(self._excess(wanted, limits.following_velocity) / self._dt, 1.0)
-        return self._changed_toward(wanted, limits.following_acceleration)
+        in_range = self._setpoint.within_room(wanted)
+        excess = max(self._excess(in_range, limits.following_velocity) / self._dt, 1.0)
+        self.is_at_top_speed = excess > 1 or (in_range is not wanted and not np.array_equal(in_range, wanted))
+        return self._changed_toward(in_range / excess, limits.following_acceleration)
+
+    def stop_position(self) -> Array:
+        """About where steering for a step of zero would bring the joints to rest."""
+        setpoint = self._setpoint
+        periods = self._excess(setpoint.step, self._reference.limits.following_acceleration) / self._dt**2
+        return setpoint.position + setpoint.step * (periods / 2)
 
     def braking_s(self) -> float:
         """How far the hardest stop would take the group, as the time that this takes at its present speed."""

@@ -10,7 +10,7 @@ from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
 from superdex_ros.model.groups import Group
 from superdex_ros.model.ik import damped_inverse, row_weights
-from superdex_ros.model.transform import ZERO, TransformRT, between, moved, rotate, scaled, vector
+from superdex_ros.model.transform import ZERO, TransformRT, between, moved, rotate, scaled, transform, vector
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers
 from superdex_ros.motion.following.steering import Steering
 from superdex_ros.motion.following.tool_model import ToolModel
@@ -49,12 +49,13 @@ class TwistMove(Motion):
         self._weights, self._seconds, self._is_in_tool_frame = row_weights(reference.group), seconds, is_in_tool_frame
         self._twist = twist / max(math.hypot(*(twist * self._weights).tolist()) / _FASTEST, 1.0)
         self._start = start
-        # Where the tool would be with no error of the first order. It keeps the axes that do not move from drifting.
-        self._line: TransformRT = earlier._line if isinstance(earlier, TwistMove) else start
         self._steering = Steering(reference)
+        # Where the tool would be with no error of the first order. It keeps the axes that do not move from drifting.
+        self._line: TransformRT = self._line_after(earlier)
         self._periods, self._periods_left = max(round(_PLAN_S / reference.robot.dt), 1), 0
         self._step = reference.setpoint.step
         self._end_ns: int | None = None
+        self._has_ended = False
         self._in_the_way: Obstruction | None = None
 
     @property
@@ -66,13 +67,19 @@ class TwistMove(Motion):
         return False
 
     def begin(self, measured: Array) -> None:
+        if self.reference.direct_pose:
+            self._start = self._line = self.reference.kinematics.pose_at(measured)
         super().begin(measured)
-        self._step = self.reference.setpoint.step
+
+    def resume(self, position: Array, velocity: Array) -> None:
+        super().resume(position, velocity)
+        self._periods_left = 0
 
     def advance(self, now_ns: int, measured: Array) -> None:
         if self._end_ns is None:
             self._end_ns = now_ns + round(self._seconds * 1e9)
-        if now_ns >= self._end_ns:
+        self._has_ended = now_ns >= self._end_ns
+        if self._has_ended:
             self._come_to_rest()
             return
         if not self._periods_left:
@@ -83,6 +90,16 @@ class TwistMove(Motion):
     def remaining_goal(self) -> Goal:
         stop = self.reference.setpoint.stop_position()
         return Goal(stop, self.reference.kinematics.pose_at(stop))
+
+    def _line_after(self, earlier: Motion) -> TransformRT:
+        """The position goes on from an earlier twist's line if the linear part is the same, and so does the turn."""
+        line = self.reference.kinematics.pose_at(self._steering.stop_position())
+        if not isinstance(earlier, TwistMove) or earlier._has_ended:
+            return line
+        is_same = self._twist == earlier._twist
+        return transform(
+            (earlier._line if is_same[3:].all() else line).q, (earlier._line if is_same[:3].all() else line).p
+        )
 
     def _come_to_rest(self) -> None:
         reference = self.reference

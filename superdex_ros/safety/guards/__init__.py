@@ -6,6 +6,7 @@ from superdex_ros.safety.guards.finite_state import FiniteStateGuard
 from superdex_ros.safety.guards.frozen_state import FrozenStateGuard
 from superdex_ros.safety.guards.impact import ImpactGuard
 from superdex_ros.safety.guards.joint_limits import JointLimitGuard
+from superdex_ros.safety.guards.posture_lag import PostureLagGuard
 from superdex_ros.safety.guards.room_to_stop import RoomToStopGuard
 from superdex_ros.safety.guards.tool_speed import ToolSpeedGuard
 from superdex_ros.safety.guards.tracking import TrackingGuard
@@ -16,6 +17,7 @@ GUARDS: tuple[type[Guard], ...] = (
     FiniteStateGuard,
     JointLimitGuard,
     FrozenStateGuard,
+    PostureLagGuard,
     ToolSpeedGuard,
     WorkspaceGuard,
     CollisionGuard,

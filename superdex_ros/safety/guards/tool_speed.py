@@ -84,8 +84,7 @@ class ToolSpeedGuard(Guard):
         if travel <= allowed:
             return AllowedStep(step)
         if reference.is_following:  # blending in the braking step would take its steering away
-            change = step * (allowed / travel) - setpoint.step
-            return AllowedStep(setpoint.step + change / max(largest(abs(change) / setpoint.top_change), 1.0))
+            return AllowedStep(setpoint.step_toward(step * (allowed / travel)))
         braking = setpoint.braking_step()
         relief = travel - model.travel(braking)
         if relief <= 0:
