@@ -66,7 +66,10 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
     }
     if effort.max() * EFFORT_LIMITS_PER_S > USUAL_EFFORT_RATE:
         data["limits"]["effort_rate"] = _by_name(names, np.maximum(effort * EFFORT_LIMITS_PER_S, USUAL_EFFORT_RATE))
-    data["reference"] = {"acceleration": _by_name(names, np.minimum(acceleration, 0.3 * effort / locked))}
+    # A limit that is set would hold for streams too, so only a joint that is too weak for the default gets one.
+    bearable = _by_name(names, 0.3 * effort / locked)
+    weak = {name: bearable[name] for name, usual in zip(names, acceleration, strict=True) if bearable[name] < usual}
+    data["reference"] = {"acceleration": weak or None}
     frequency = min(_MAX_FREQUENCY, _PHASE_LAG / (robot.delay + robot.dt / 2))
     for _ in range(30):
         # A joint is light while its neighbours give way, and heavy once they hold: stiff for the first,

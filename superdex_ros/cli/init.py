@@ -31,7 +31,7 @@ _COMMENTS = {
     "drivers": "The ros2_control controllers that we command. On effort, p and d hold the arm after a "
     "stop. 'check' tries whether they come to rest.",
     "controllers": "The control laws. 'type' is a built-in, or module:Class for your own.",
-    "reference": "How fast the arm moves toward a goal: rad/s and rad/s^2 by joint, and m or rad for the tool.",
+    "reference": "To slow every motion, add 'velocity' and 'acceleration' by joint, or 'tool_speed' in m/s.",
     "limits": "Efforts are clipped to these, and the rest are faults. What is left out comes from the description. "
     "To fence the tool in, add 'workspace: {min: [x, y, z], max: [x, y, z]}'.",
 }

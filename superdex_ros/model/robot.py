@@ -22,6 +22,7 @@ DEFAULT_VELOCITY_LIMIT = (2.0, 0.5)  # rad/s, m/s, where the description states 
 # No description states a torque rate. A drive is taken to be at least as quick as an FR3's, by both measures.
 USUAL_EFFORT_RATE = 1000.0  # N m/s
 EFFORT_LIMITS_PER_S = 11.0
+_INERTIA_POSES = 10
 _ENVELOPE_MARGIN = 0.005  # rad short of where a speed envelope allows no motion at all
 
 
@@ -132,6 +133,15 @@ class RobotModel:
         poses = np.tile(self.home, (count, 1))
         poses[1:, self.driven] = np.random.default_rng(0).uniform(low, high, (count - 1, self.size))[:, self.driven]
         return [self.with_mimics(pose) for pose in poses]
+
+    def greatest_inertia(self) -> Array:
+        """About the most inertia that each DOF has to move with the others held still, in kg m^2 or kg."""
+        inertias = []
+        for pose in self.sample_poses(_INERTIA_POSES):
+            self._kinematics.set_state(pose)
+            inertias.append(self._kinematics.mass_matrix().diagonal())
+        greatest: Array = np.max(inertias, axis=0)
+        return greatest
 
     def _share_out_joints(self, drivers: Mapping[str, DriverSettings]) -> dict[str, list[str]]:
         shares: dict[str, list[str]] = {}

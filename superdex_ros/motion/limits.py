@@ -13,6 +13,7 @@ from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
 
 DEFAULT_GOAL_ERROR = (0.01, 0.002)  # rad, m
 _JERK_TIME_ON_EFFORT, _JERK_TIME_ON_POSITION = 0.05, 0.03  # s. A servo smooths its command further
+_EFFORT_SHARE = 0.6  # of a joint's limit, for accelerating its inertia
 _TRAILING_SHARE = 0.65  # of limits.tracking_error
 
 # How a controller holds its joints to the reference: with feedforward or as a servo, by feedback alone, or only
@@ -78,20 +79,14 @@ class MotionLimits:
     ) -> "MotionLimits":
         """`weakest_hold` is how the mode's softest controller holds its joints to the reference."""
         velocity, acceleration = _bounds(robot, reference, _MOVING)
-        # A servo trails its command in proportion to its speed, which must not be taken for a fault.
-        error = robot.per_joint(limits.tracking_error, "limits.tracking_error", np.inf)
-        trailing_speed = np.maximum(_TRAILING_SHARE * error / max(reference.servo_lag, 1e-9), velocity.joints)
-        top_speed = np.where(robot.mask(robot.on_position), trailing_speed, np.inf)
-        defaults = _FOLLOWING[weakest_hold]
-        following_velocity, following_acceleration = _bounds(robot, reference, defaults, top_speed)
+        ceilings = _ceilings(robot, reference, limits, velocity, acceleration)
+        following_velocity, following_acceleration = _bounds(robot, reference, _FOLLOWING[weakest_hold], *ceilings)
         jerk_time = reference.jerk_time
         if jerk_time is None:
             jerk_time = _JERK_TIME_ON_EFFORT if len(robot.on_effort) else _JERK_TIME_ON_POSITION
         # The moving average spreads a stop over `jerk_time`. With less of that, the setpoint must brake less hard.
         factor = max(_STOP_FACTORS[weakest_hold] * min(jerk_time / _JERK_TIME_ON_POSITION, 1.0), 1.0)
-        stop = robot.per_joint(
-            reference.acceleration, "reference.acceleration", factor * robot.by_kind(defaults.acceleration)
-        )
+        stop = robot.per_joint(reference.acceleration, "reference.acceleration", factor * following_acceleration.joints)
         return cls(
             velocity,
             acceleration,
@@ -106,10 +101,27 @@ class MotionLimits:
         )
 
 
+def _ceilings(
+    robot: RobotModel, reference: ReferenceSettings, limits: LimitSettings, velocity: Bound, acceleration: Bound
+) -> tuple[Array, Array]:
+    """The most speed and acceleration that each DOF can follow with. They are never under those of a move."""
+    # A servo trails its command in proportion to its speed, which must not be taken for a fault.
+    error = robot.per_joint(limits.tracking_error, "limits.tracking_error", np.inf)
+    trailing_speed = _TRAILING_SHARE * error / max(reference.servo_lag, 1e-9)
+    top_speed = np.where(robot.mask(robot.on_position), trailing_speed, np.inf)
+    top_acceleration = _EFFORT_SHARE * robot.effort_limit / np.maximum(robot.greatest_inertia(), 1e-9)
+    return np.maximum(top_speed, velocity.joints), np.maximum(top_acceleration, acceleration.joints)
+
+
 def _bounds(
-    robot: RobotModel, reference: ReferenceSettings, defaults: _Defaults, top_speed: Array | float = math.inf
+    robot: RobotModel,
+    reference: ReferenceSettings,
+    defaults: _Defaults,
+    top_speed: Array | float = math.inf,
+    top_acceleration: Array | float = math.inf,
 ) -> tuple[Bound, Bound]:
     """The limits on speed and on acceleration. Whatever the config sets holds for every kind of motion."""
+    usual_acceleration = np.minimum(robot.by_kind(defaults.acceleration), top_acceleration)
     share = np.where(robot.mask(robot.on_effort), *defaults.share_of_velocity_limit)
     usual = np.minimum(robot.by_kind(defaults.velocity), share * robot.velocity_limit)
     velocity = robot.per_joint(reference.velocity, "reference.velocity", np.minimum(usual, top_speed))
@@ -124,7 +136,7 @@ def _bounds(
             reference.angular_velocity or defaults.tool_velocity[1],
         ),
         Bound(
-            robot.per_joint(reference.acceleration, "reference.acceleration", robot.by_kind(defaults.acceleration)),
+            robot.per_joint(reference.acceleration, "reference.acceleration", usual_acceleration),
             reference.linear_acceleration or defaults.tool_acceleration[0],
             reference.angular_acceleration or defaults.tool_acceleration[1],
         ),
