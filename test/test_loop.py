@@ -59,7 +59,7 @@ def test_the_reference_arrives_on_time_with_no_overshoot(distance):
     positions = np.array([record.reference_position[0] for record in stepper.follow(1700)])
     assert positions.max() <= distance + 1e-15
     least_time = 2 * math.sqrt(distance / 3) if distance < 1 / 3 else distance + 1 / 3
-    jerk_time = stepper.loop.settings.reference.jerk_time
+    jerk_time = stepper.loop.mode.limits.jerk_time
     assert np.argmax(positions > distance - 1e-12) * 0.002 == pytest.approx(least_time + jerk_time, abs=0.008)
 
 

@@ -125,7 +125,8 @@ def test_a_fast_stream_does_not_take_a_servo_to_its_tracking_limit(superdex_rig)
     for step in range(45):
         arm.send_joint_goal(wrist_3_joint=0.08 * step)
         arm.advance(1 / 30)
-    assert 1.2 < arm.velocity["wrist_3_joint"] < 1.5
+    assert 1.2 < arm.velocity["wrist_3_joint"] < 1.3
+    assert "tracking" not in [problem.layer for problem in arm.explain().problems]
 
 
 def test_the_orientation_is_followed_whichever_quaternion_is_sent(superdex_rig):

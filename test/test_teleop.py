@@ -34,7 +34,7 @@ def way(arm, action):
 
 
 def test_a_key_moves_the_tool_for_a_moment(arm):
-    jog = Jog(arm, 0.1, "base")
+    jog = Jog(arm, 0.1, "root")
     for typed, expected in (
         ("w", [15, 0, 0, 0, 0, 0]),
         ("D", [0, -15, 0, 0, 0, 0]),
@@ -51,22 +51,22 @@ def test_a_key_moves_the_tool_for_a_moment(arm):
 
 
 def test_a_gamepad_moves_the_arm_only_while_its_dead_man_button_is_held(arm):
-    pad = Gamepad(jog := Jog(arm, 0.1, "base"), 9)
+    pad = Gamepad(jog := Jog(arm, 0.1, "root"), 9)
 
     def moved(*messages):
         return way(arm, lambda: [pad.take(arm.time, *message) for message in messages])
 
     still = pytest.approx(np.zeros(6), abs=1)
-    assert (moved((FORWARD, HELD)), "centre the sticks" in str(jog)) == (still, True)
+    assert (moved((FORWARD, HELD)), "centre the sticks" in jog.trouble) == (still, True)
     assert moved((CENTRED, RELEASED), (FORWARD, RELEASED)) == still
     assert moved((FORWARD, HELD)) == pytest.approx([15, 0, 0, 0, 0, 0], abs=2.5)  # and silence stops it
     assert moved((FORWARD, BOTH)) == pytest.approx([0, 0, 0, 0, 60, 0], abs=3)
     assert moved((FORWARD, HELD), (FORWARD, RELEASED)) == still
     assert moved(([0.05] * 6, HELD)) == still
     assert moved(([np.nan] * 6, HELD)) == still
-    assert (moved((FORWARD, [1])), "needs 4 axes and button 9" in str(jog)) == (still, True)
+    assert (moved((FORWARD, [1])), "needs 4 axes and button 9" in jog.trouble) == (still, True)
     arm.advance(1)
-    assert (moved((CENTRED, HELD), (FORWARD, HELD)), "the gamepad was away" in str(jog)) == (still, True)
+    assert (moved((CENTRED, HELD), (FORWARD, HELD)), "the gamepad was away" in jog.trouble) == (still, True)
     assert moved((CENTRED, RELEASED), (FORWARD, HELD))[0] > 10
 
 

@@ -50,8 +50,8 @@ def test_a_trajectory_that_breaks_a_limit_or_collides_is_refused_with_the_time_a
     with Rig("fr3", {"limits": {"workspace": {"min": [-1, -0.3, -1], "max": [1, 1, 2]}}}) as arm:
         goal, sharp = arm.send_joint_goal(fr3_joint7=0), np.linspace(0, 1, 101)
         for times, positions, joints, cause in (
-            ([30], [3.1], "fr3_joint7", r"at 26\.\d\d s .* outside the limits of fr3_joint7"),
-            ([2], [3.0], "fr3_joint7", r"at 1\.\d\d s .* velocity of fr3_joint7 .* speed envelope"),
+            ([30], [3.1], "fr3_joint7", r"at 2\d\.\d\d s .* fr3_joint7 leaves its limits"),
+            ([30], [-0.152], "fr3_joint4", r"at 2\d\.\d\d s .* fr3_joint4 leaves its limits"),
             ([1], [2.6], "fr3_joint7", r"at 0\.2\d s .* velocity of fr3_joint7 passes 2 rad/s"),
             (sharp, 0.7854 + 1.5 * sharp, "fr3_joint7", r"at 0\.0\d s .* acceleration of fr3_joint7 passes 15"),
             (sharp, 0.7854 + 0.6 * sharp**2, "fr3_joint7", r"at 1\.0\d s .* acceleration of fr3_joint7 passes 15"),
@@ -68,7 +68,7 @@ def test_a_trajectory_that_breaks_a_limit_or_collides_is_refused_with_the_time_a
 def test_a_malformed_trajectory_is_refused():
     with Rig("fr3") as arm:
         for arguments, cause in (
-            (([], [], FR3[:1]), "has 0 points"),
+            (([], []), "has no point"),
             ((range(2001), np.zeros(2001), FR3[:1]), "must have 1 to 2000"),
             (([1, 1], [0, 0], FR3[:1]), "point 2 is at 1 s"),
             (([-1], [0], FR3[:1]), "increase from 0"),
@@ -108,6 +108,14 @@ def test_a_trajectory_takes_over_in_mid_motion_from_the_measured_position(superd
     arm.send_trajectory([0, 2], [arm.position["joint_1"], 0], "joint_1").wait()
     assert (first.status, arm.time) == ("replaced", pytest.approx(3.5, abs=0.1))
     assert abs(np.diff(arm.trace.steps["command_position"][:, 0], 2)).max() / 0.002**2 <= 15 + 1e-6
+
+
+def test_a_trajectory_that_replaces_another_ends_whatever_the_rounding():
+    with Rig("ur5e_position") as arm:
+        home = arm.plant.position
+        arm.send_trajectory([2], [home + 0.25])
+        arm.advance(1)
+        arm.send_trajectory([2], [home]).wait(timeout=2.1)
 
 
 def test_a_continuous_joint_starts_on_its_nearest_turn():

@@ -72,11 +72,43 @@ def test_a_twist_slides_along_the_workspace_and_stops_at_it():
             arm.send_twist([0.1, 0, 0], duration=0.5).wait()
 
 
+def test_a_push_straight_into_the_table_does_not_creep_along_it():
+    with Rig("gen3") as arm:
+        start, goal = arm.tool_pose.translation, arm.send_twist([0, 0, -0.2], duration=6)
+        with pytest.raises(GoalFailed, match=r"0\.8\d+ m from where the twist would have taken it, .* hit table"):
+            goal.wait()
+        assert arm.tool_pose.translation[:2] == pytest.approx(start[:2], abs=0.005)
+
+
+@pytest.mark.slow
+def test_a_twist_waits_for_joints_that_a_spring_on_the_tool_leaves_behind():
+    """Once the last joint is at its limit, the reference swings the elbow, which only a weak posture law follows."""
+    with Rig("fr3_osc") as arm:
+        arm.send_joint_goal([0.5, 0.14, 0, -2, 0.74, 0.86, 2.6]).wait()
+        arm.send_twist([0, 0, 0], [0, 0, 0.8], frame="tool", duration=4)
+        arm.advance(4.5)
+
+
+def test_a_goal_into_the_table_is_refused_just_after_a_twist():
+    with Rig("fr3") as arm:
+        arm.send_pose_goal([0.5, 0, 0.06]).wait()
+        arm.send_twist([0, 0, -0.05], duration=0.2).wait()
+        with pytest.raises(InputError, match="mm into table"):
+            arm.send_pose_goal([0.5, 0, -0.03])
+
+
 def test_an_arm_of_five_joints_takes_a_twist():
     with Rig(DATA / "cases/position_goal_few_joints/arm.urdf") as arm:
         arm.send_pose_goal([0.22, 0.10, 0.18]).wait()
         arm.send_twist([0, -0.05, 0], duration=1).wait()
         assert arm.tool_pose.translation == pytest.approx([0.22, 0.05, 0.18], abs=0.003)
+        goals = []
+        for axis in np.eye(3):
+            start, goal = arm.tool_pose, arm.send_twist([0, 0, 0], 0.3 * axis, duration=1)
+            arm.run_until(lambda goal=goal: goal.status != "active")
+            goals.append(goal.status)
+            assert (goal.status == "reached") == (start.error_to(arm.tool_pose)[3:].dot(axis) > 0.08), goal
+        assert "blocked" in goals
 
 
 def test_a_twist_is_for_one_arm_in_the_axes_of_its_own_base(write):

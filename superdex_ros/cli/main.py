@@ -92,7 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     teleop.add_argument("--live", action="store_true", help="move the arm of a running controller node instead")
     teleop.add_argument("--group", metavar="ARM", help="the arm to jog, where there are several")
     teleop.add_argument("--speed", type=float, default=0.1, metavar="M/S", help="at the start (default 0.1)")
-    teleop.add_argument("--frame", choices=("base", "tool"), default="base", help="whose axes to move along")
+    teleop.add_argument("--frame", choices=("root", "tool"), default="root", help="whose axes to move along")
     teleop.add_argument("--joy", nargs="?", const="joy", metavar="TOPIC", help="use a gamepad (default topic: joy)")
     teleop.add_argument("--dead-man", type=int, default=9, metavar="BUTTON", help="default 9, the left shoulder")
     teleop.add_argument("--trace", type=Path, metavar="FILE", help="record the simulation to a new MCAP file")

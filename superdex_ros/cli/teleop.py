@@ -1,11 +1,10 @@
 """`superdex-ros teleop`"""
 
-import shutil
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from superdex_ros import connect
 from superdex_ros.client.arm import Arm
@@ -31,10 +30,12 @@ def teleop(options: Namespace) -> int:
         jog = Jog(_arm_to_jog(robot, options.group), options.speed, options.frame)
         listen = _from_gamepad(stack, jog, options) if options.joy else _from_keyboard(jog)
         stack.callback(print)
+        told = ""
         while not robot.fault and listen():
             began = time.monotonic()
-            robot.advance(_PERIOD_S, allow_fault=True)
-            _show(jog)
+            with suppress(InputError):  # a twist that was refused late, which its handle shows too
+                robot.advance(_PERIOD_S, allow_fault=True)
+            told = _show(jog, told)
             time.sleep(max(began + _PERIOD_S - time.monotonic(), 0.0))
         fault = robot.fault
     if fault:
@@ -85,6 +86,11 @@ def _from_gamepad(stack: ExitStack, jog: Jog, options: Namespace) -> Callable[[]
     return listen
 
 
-def _show(jog: Jog) -> None:
-    if sys.stdout.isatty():
-        print(f"\r{str(jog)[: shutil.get_terminal_size().columns - 1]}\x1b[K", end="", flush=True)
+def _show(jog: Jog, told: str) -> str:
+    """Rewrite the last line, below any trouble other than the one that was `told` last. Returns the present one."""
+    clear = "\r\x1b[K" if sys.stdout.isatty() else ""
+    if (trouble := jog.trouble) and trouble != told:
+        print(clear + trouble, flush=True)
+    if clear:
+        print(clear + str(jog), end="", flush=True)
+    return trouble

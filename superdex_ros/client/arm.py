@@ -174,6 +174,8 @@ class Arm:
         names = self._driven_names if joints is None else [joints] if isinstance(joints, str) else list(joints)
         self._require_own(names)
         seconds = _numbers(times, "the times")
+        if not seconds:
+            raise InputError("the trajectory has no point")
         rows = _rows(positions, "the positions", len(seconds), len(names))
         rates = () if velocities is None else _rows(velocities, "the velocities", len(seconds), len(names))
         trajectory = Trajectory(tuple(map(str, names)), seconds, rows, rates)
@@ -296,7 +298,7 @@ class Arm:
 
 def _rows(values: Any, what: str, times: int, joints: int) -> Rows:
     """The values as a table. Raises `InputError` unless it has a row for each time and a column for each joint."""
-    numbers, shape = _numbers(values, what), np.shape(values)
+    numbers, shape = _numbers(values, f"{what}, in rows of one length,"), np.shape(values)
     if shape != (times, joints) and not (len(shape) < 2 and 1 in (times, joints) and len(numbers) == times * joints):
         needed = f"a row for each of the {times} times, and a column for each of the {joints} joints"
         raise InputError(f"{what} have the shape {shape}, and need {needed}")

@@ -12,6 +12,7 @@ _TURN_WEIGHT, _TURN_WEIGHT_OF_FEW_JOINTS = 0.3, 0.01
 _LEAST_DAMPING = 0.002**2  # m^2
 _IDENTITY = np.eye(6)
 _LONGEST_STRIDE = 0.3  # rad or m
+SINGULAR = 0.012  # the least singular value, as a share of the greatest, down to which a stream or a twist may go
 _SOLVED = 1e-4  # m
 
 
@@ -39,6 +40,15 @@ def damped_inverse(jacobian: Array, damping: float = 0.0) -> Array:
     """The matrix that does what `joint_change` does, for any error."""
     square = jacobian.dot(jacobian.T) + (_LEAST_DAMPING + damping) * _IDENTITY
     return np.asarray(np.linalg.solve(square, jacobian).T, dtype=np.float64)
+
+
+def singular_values(group: Group, weighted_jacobian: Array) -> Array:
+    """From the greatest to the least. An arm of few joints is singular only where it cannot choose the position."""
+    return np.asarray(np.linalg.svd(task_rows(group, weighted_jacobian), compute_uv=False), dtype=np.float64)
+
+
+def task_rows(group: Group, jacobian: Array) -> Array:
+    return jacobian if group.can_hold_orientation else jacobian[:3]
 
 
 def nearest_solution(

@@ -41,6 +41,7 @@ class Motion(ABC):
     is_discontinuous: ClassVar[bool] = False
     # Whether it keeps to its sender's pace, within the limits for following.
     is_following: ClassVar[bool] = False
+    destination: ClassVar[str] = "its goal"  # in the reason for a status
 
     def __init__(self, reference: GroupReference, goal: Goal) -> None:
         self.reference, self.goal = reference, goal

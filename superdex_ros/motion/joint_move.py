@@ -94,8 +94,10 @@ class JointGoal(Input):
         by_dof = self._by_dof(abilities)
         moves = []
         for group in abilities.groups.having(np.array(list(by_dof))):
-            reference = present[group.name].reference
-            kept = joint_goal_after(present[group.name], measured[reference.dofs])
+            earlier, reference = present[group.name], present[group.name].reference
+            kept = joint_goal_after(earlier, measured[reference.dofs])
+            if earlier.kind is JointGoal and earlier.is_streamed and not earlier.obstruction:
+                kept = earlier.goal.position  # or each goal would start from where sliding had pushed these joints
             named = on_nearest_turn(reference, np.array([by_dof.get(dof, 0.0) for dof in group.joints]))
             moves.append(JointMove(reference, np.where([dof in by_dof for dof in group.joints], named, kept)))
         for move in moves:

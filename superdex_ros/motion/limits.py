@@ -14,7 +14,7 @@ from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
 DEFAULT_GOAL_ERROR = (0.01, 0.002)  # rad, m
 _JERK_TIME_ON_EFFORT, _JERK_TIME_ON_POSITION = 0.05, 0.03  # s. A servo smooths its command further
 _EFFORT_SHARE = 0.6  # of a joint's limit, for accelerating its inertia
-_TRAILING_SHARE = 0.65  # of limits.tracking_error
+_TRAILING_SHARE = 0.6  # of limits.tracking_error
 
 # How a controller holds its joints to the reference: with feedforward or as a servo, by feedback alone, or only
 # through a spring on the tool.

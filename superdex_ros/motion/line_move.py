@@ -16,7 +16,7 @@ import numpy as np
 from superdex_ros.arrays import Array, largest
 from superdex_ros.errors import BadTarget
 from superdex_ros.model.groups import Group, reach
-from superdex_ros.model.ik import joint_change, row_weights, turn_weight
+from superdex_ros.model.ik import SINGULAR, joint_change, row_weights, singular_values, turn_weight
 from superdex_ros.model.robot import LIMIT_TOLERANCE
 from superdex_ros.model.transform import NO_ROTATION, Quaternion, TransformRT, normalized, transform
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers
@@ -207,12 +207,25 @@ class LineMove(Motion):
         allowed = max(_OFF_LINE, _STEERABLE * math.dist(self._planned_from.p, stop_pose.p))
         if (stray := self._stray(later_pose)) > allowed and stray > self._stray(stop_pose):
             return False
+        # A stream's next goal would take it a little further each time, and in the end through the singularity.
+        if self.is_streamed and self._nears_singularity(later_stop, stop):
+            return False
         gained = line.distance(stop_pose, line.end) - line.distance(later_pose, line.end)
         if gained > _LEAST_GAIN * math.hypot(*(later_stop - stop).tolist()):
             return True
         # At a singularity the tool gains little, and the joints may only leave it.
         is_exempt = not reference.group.can_hold_orientation
         return gained > 0 and (is_exempt or self._manipulability(later_stop) > self._manipulability(stop))
+
+    def _nears_singularity(self, later: Array, earlier: Array) -> bool:
+        regularity = self._regularity(later)
+        return regularity < SINGULAR and regularity < self._regularity(earlier) - _ARRIVED
+
+    def _regularity(self, position: Array) -> float:
+        """The Jacobian's least singular value, as a share of its greatest."""
+        self.reference.kinematics.set_position(position)
+        values = singular_values(self.reference.group, self.reference.kinematics.jacobian() * self._weights[:, None])
+        return float(values[-1] / values[0])
 
     def _manipulability(self, position: Array) -> float:
         """A measure that is zero at a singularity."""
@@ -268,7 +281,7 @@ class PoseGoal(Input):
         assert arm.tool
         shoulder, longest = reach(abilities.robot, arm.tool)
         if (distance := math.dist(self._in_root_frame(abilities, arm).p, shoulder)) > longest:
-            raise BadTarget(f"the goal is {distance:.3g} m from the first joint; the arm reaches {longest:.3g} m")
+            raise BadTarget(f"the goal is {distance:.4g} m from the first joint; the arm reaches {longest:.4g} m")
 
     def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
         arm = abilities.groups.arm(self.group, "a pose goal")

@@ -42,16 +42,18 @@ class Settling:
             return GoalStatus(goal_id, "reached") if has_arrived else None
         self._outside_ns = now_ns
         if self._hopeless:
-            return _blocked(goal_id, shortfall, self._hopeless) if self._has_settled(now_ns, self._began_ns) else None
+            return (
+                self._blocked(goal_id, shortfall, self._hopeless) if self._has_settled(now_ns, self._began_ns) else None
+            )
         if now_ns - self._sampled_ns < _STUCK_NS:
             return None
         # Two samples, not every one, so that the noise of encoders does not keep a stuck arm waiting.
         is_stuck = not self._has_moved(self._sampled, measured)
         self._sampled_ns, self._sampled = now_ns, measured
         if is_stuck:
-            return _blocked(goal_id, shortfall, self._motion.obstruction or _LOAD)
+            return self._blocked(goal_id, shortfall, self._motion.obstruction or _LOAD)
         if now_ns - self._began_ns > _LONGEST_NS:
-            return _blocked(goal_id, shortfall, self._motion.obstruction or _RESTLESS)
+            return self._blocked(goal_id, shortfall, self._motion.obstruction or _RESTLESS)
         return None
 
     def _has_settled(self, now_ns: int, since_ns: int) -> bool:
@@ -60,8 +62,8 @@ class Settling:
     def _has_moved(self, before: Array, measured: Array) -> bool:
         return largest(abs(measured - before) / self._allowance) > 1
 
-
-def _blocked(goal_id: int, shortfall: Shortfall, obstruction: Obstruction) -> GoalStatus:
-    subject, size, _, unit = shortfall
-    reason = f"{subject} stopped {size:.3g} {unit} from its goal, because {obstruction.description}"
-    return GoalStatus(goal_id, "blocked", reason, obstruction.cause, size, unit)
+    def _blocked(self, goal_id: int, shortfall: Shortfall, obstruction: Obstruction) -> GoalStatus:
+        subject, size, _, unit = shortfall
+        stop = f"{subject} stopped {size:.3g} {unit} from {self._motion.destination}"
+        reason = f"{stop}, because {obstruction.description}"
+        return GoalStatus(goal_id, "blocked", reason, obstruction.cause, size, unit)

@@ -28,7 +28,9 @@ def check_trajectory(
     # The reference spreads each change of velocity over `jerk_time`, so that is how acceleration is judged.
     window = max(round(limits.jerk_time / _SAMPLE_S), 1)
     count, last = int(playback.duration / _SAMPLE_S) + 2, np.full(len(dofs), np.inf)
-    lower, upper = np.minimum(robot.lower, start)[dofs], np.maximum(robot.upper, start)[dofs]
+    # A speed envelope leaves the very ends of a range out of reach.
+    lower = np.minimum(np.maximum(robot.lower, robot.reachable_lower - limits.goal_error / 2), start)[dofs]
+    upper = np.maximum(np.minimum(robot.upper, robot.reachable_upper + limits.goal_error / 2), start)[dofs]
     for first in range(0, count, _BATCH):
         times: Array = np.arange(first - window - 1, min(first + _BATCH, count), dtype=np.float64) * _SAMPLE_S
         positions = playback.spline.at_each(times)
@@ -40,8 +42,8 @@ def check_trajectory(
         times, positions, velocities = times[window + 1 :], positions[window + 1 :], velocities[window:]
         if len(outside := np.argwhere((positions < lower - _ROUNDING) | (positions > upper + _ROUNDING))):
             row, column = outside[0]
-            problem = f"the position {robot.describe_range(dofs[column], positions[row, column])}"
-            raise _refusal(times[row], problem)
+            name, unit = robot.joint_names[dofs[column]], robot.unit(dofs[column])
+            raise _refusal(times[row], f"{name} leaves its limits, [{lower[column]:.4g}, {upper[column]:.4g}] {unit}")
         _check_rates(robot, playback, times, velocities, limits.following_velocity.joints, "velocity")
         _check_rates(robot, playback, times, accelerations, limits.following_acceleration.joints, "acceleration")
         yield
@@ -70,7 +72,7 @@ def _check_rates(robot: RobotModel, playback: Playback, times: Array, rates: Arr
         row, column = too_much[0]
         dof, peak = playback.dofs[column], abs(rates[:, column]).max()
         unit = f"{robot.unit(dof)}/{'s' if key == 'velocity' else 's^2'}"
-        problem = f"the {key} of {robot.joint_names[dof]} passes {limits[dof]:g} {unit}, and reaches {peak:.3g}"
+        problem = f"the {key} of {robot.joint_names[dof]} passes {limits[dof]:.3g} {unit}, and reaches {peak:.3g}"
         raise _refusal(times[row], f"{problem}. Slow it down, or raise reference.{key}")
 
 

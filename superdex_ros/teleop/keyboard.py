@@ -13,7 +13,7 @@ from superdex_ros.teleop.jog import Jog
 
 HELP = """\
   w s   along x (or up and down)       o u   about x       + -    faster, slower
-  a d   along y (or left and right)    i k   about y       t      the tool's axes, or the base's
+  a d   along y (or left and right)    i k   about y       t      the tool's axes, or the root's
   r f   along z (or page up and down)  j l   about z       space  halt
 Hold a key to keep moving. Press q to quit."""
 

@@ -119,8 +119,8 @@ def reference(seen: Evidence) -> Symptoms:
         if len(replaced) >= STREAM and np.mean(error > _FAR[unit]) > 0.5:
             sentence = (
                 f"The reference of {name} cannot keep up with the goals: it is typically {np.nanmedian(error):.3g} "
-                f"{unit} short when the next one comes. Raise the limits under 'reference', or choose "
-                "actions.interpolation as in training."
+                f"{unit} short when the next one comes. Send slower goals, or raise the limits under 'reference'. "
+                "For a policy, choose actions.interpolation as in its training."
             )
             yield seen.time[last[np.argmax(error > _FAR[unit])]], sentence
     if seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] == "hold":

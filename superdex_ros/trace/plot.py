@@ -114,8 +114,10 @@ def _draw_tool(trace: Trace, arm: Group, axes: Any) -> None:
         axes, ((0, 1, 2), (3, 4, 5)), ("shift", "turn"), ("m", "rad"), strict=False
     ):
         for column, axis in zip(columns, "xyz", strict=True):
-            left.plot(time, ways[0][:, column], color=f"C{column % 3 + 4}", label=f"{axis} reference")
-            left.plot(time, ways[1][:, column], "--", color="0.2", label="state" if axis == "z" else "_")
+            left.plot(
+                time, ways[0][:, column], color=("C3", "C2", "C0")[column % 3], linewidth=2, label=f"{axis} reference"
+            )
+            left.plot(time, ways[1][:, column], "--", color="0.1", linewidth=0.7, label="state" if axis == "z" else "_")
         left.set_ylabel(f"{name} {what}\n({unit})")
         right.plot(time, np.linalg.norm(ways[2][:, columns], axis=1) * 1e3, color="C0")
         right.set_ylabel(f"{name} error\n(m{unit})")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from superdex_ros.arrays import Array, Indices
+from superdex_ros.arrays import Array, Indices, largest
 from superdex_ros.motion.base import Goal, Motion
 from superdex_ros.motion.following.spline import Spline
 from superdex_ros.motion.following.steering import Steering
@@ -12,6 +12,7 @@ from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.status import Obstruction
 
 _MOST_LAG = 0.01  # rad or m along the path. If the setpoint is held further back, the trajectory waits for it
+_ARRIVED = 1e-8  # rad or m
 _SEARCHED_S = np.linspace(0.1, -0.3, 201)  # around the time of a stall, for where the arm is on the path
 
 
@@ -63,13 +64,17 @@ class TrajectoryMove(Motion):
             return
         error, step = self._error_and_step()
         has_ended = self._time - reference.robot.dt >= playback.duration
+        if has_ended and largest(abs(error) + abs(setpoint.step)) < _ARRIVED:
+            reference.brake()
+            self.is_finished = setpoint.is_at_rest
+            return
         step = self._steering.next_step(step + self._steering.correction(error, is_last=has_ended))
         if has_ended:
             step = self._steering.short_of(step, error, 0.0)
         obstruction = reference.take(step)
         if self._steering.is_at_top_speed or setpoint.step is not step or math.isfinite(self._most_lag):
             self._most_lag = max(min(self._most_lag, math.hypot(*error.tolist())), _MOST_LAG)
-        if was_at_rest and setpoint.is_at_rest and (obstruction or (has_ended and not error.any())):
+        if was_at_rest and setpoint.is_at_rest and obstruction:
             self.is_finished, self.obstruction = True, obstruction
             playback.obstruction = obstruction
 

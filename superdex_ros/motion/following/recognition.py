@@ -26,6 +26,8 @@ class StreamRecognizer:
     def mark(self, now_ns: int, motion: Motion, earlier: Motion, *, earlier_is_active: bool) -> None:
         """Mark a motion that has not begun, if its goal continues a stream."""
         gap_ns, is_near = now_ns - self._arrival_ns, _is_near(motion, earlier)
+        if not (motion.has_final_goal and earlier.has_final_goal):  # a twist and a goal make no stream together
+            return
         if earlier.is_streamed:
             continues = gap_ns <= (_LONGEST_PAUSE_NS if is_near else _LONGEST_GAP_NS)
         else:  # goals that are each waited for are no stream, however quickly they end

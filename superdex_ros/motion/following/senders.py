@@ -63,4 +63,6 @@ class StreamOwner:
             return self._newest is not None
         if motion.kind is None or motion.kind is not self._newest.kind:
             return False
-        return not motion.kind.is_a_goal or motion.goal.is_near(self._newest.goal, _NEXT_POSE, _NEXT_JOINTS)
+        if motion.reference.group.is_gripper or not motion.kind.is_a_goal:  # these may well jump
+            return True
+        return motion.goal.is_near(self._newest.goal, _NEXT_POSE, _NEXT_JOINTS)

@@ -121,6 +121,8 @@ class JointStream(Stream):
     def _aim(self, points: list[Array] | None) -> _Aim:
         setpoint = self.reference.setpoint
         to_goal = setpoint.within_limits(self.goal.position) - setpoint.position
+        slid, surface = slide_joints(self.reference, to_goal, SLIDING_S)
+        self._aim_if_sliding = setpoint.position + slid if surface else None
         if points is None:
             return _Aim(to_goal, to_goal, np.zeros(len(to_goal)))
         now, before, after = setpoint.within_limits(np.array(points)) - setpoint.position
@@ -129,7 +131,6 @@ class JointStream(Stream):
     def _slid(self, step: Array) -> Array:
         periods = SLIDING_S / self.reference.robot.dt
         way, surface = slide_joints(self.reference, step * periods, SLIDING_S)
-        self._aim_if_sliding = self.reference.setpoint.position + way if surface else None
         return way / periods if surface else step
 
 

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from superdex_ros.arrays import Array
-from superdex_ros.model.ik import damped_inverse, row_weights
+from superdex_ros.model.ik import SINGULAR, damped_inverse, row_weights, singular_values, task_rows
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.reference import GroupReference
 
-# The Jacobian's least singular value, as a share of its greatest.
-_SINGULAR, _WATCHED = 0.012, 0.08
+_WATCHED = 0.08  # the Jacobian's least singular value, as a share of its greatest, from which a singularity is near
 _DAMPING_SHARE = 0.5  # of the squared error
 _PROBE = 0.01  # rad or m
 
@@ -24,10 +23,8 @@ class ToolModel:
         self.pose = reference.kinematics.pose_at(reference.setpoint.position)
         self.jacobian = reference.kinematics.jacobian()  # not weighted
         self.weighted = self.jacobian * self._weights[:, None]
-        # An arm of few joints is singular only where it cannot choose the position.
-        self._rows = 6 if reference.group.can_hold_orientation else 3
-        values = np.linalg.svd(self.weighted[: self._rows], compute_uv=False)
-        self._least, self._floor = float(values[-1]), _SINGULAR * float(values[0])
+        values = singular_values(reference.group, self.weighted)
+        self._least, self._floor = float(values[-1]), SINGULAR * float(values[0])
         self._singularity = max(1 - self._least / (_WATCHED * float(values[0])), 0.0)  # from 0, far away, to 1
 
     def error_to(self, pose: TransformRT) -> Array:
@@ -56,15 +53,15 @@ class ToolModel:
             return 1.0
         kinematics = self._reference.kinematics
         kinematics.set_position(self._reference.setpoint.position + way * (_PROBE / length))
-        probed = (kinematics.jacobian() * self._weights[:, None])[: self._rows]
-        loss = (self._least - float(np.linalg.svd(probed, compute_uv=False)[-1])) * length / _PROBE
+        probed = singular_values(self._reference.group, kinematics.jacobian() * self._weights[:, None])
+        loss = (self._least - float(probed[-1])) * length / _PROBE
         return min(max(self._least - self._floor, 0.0) / loss, 1.0) if loss > 1e-9 else 1.0
 
     def along_singularity(self, way: Array) -> Array:
         """The displacement, with less of the part that gains the tool least, if that leads into a singularity."""
         if not self._singularity:
             return way
-        weakest = np.linalg.svd(self.weighted[: self._rows], full_matrices=False)[2][-1]
+        weakest = np.linalg.svd(task_rows(self._reference.group, self.weighted), full_matrices=False)[2][-1]
         part = weakest * weakest.dot(way)
         kept: Array = way - (1 - self.share_before_singularity(part)) * part
         return kept

@@ -16,7 +16,7 @@ from superdex_ros.motion.following.steering import Steering
 from superdex_ros.motion.following.tool_model import ToolModel
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.sliding import SLIDING_S, PoseSlide
-from superdex_ros.motion.status import Obstruction
+from superdex_ros.motion.status import Obstruction, Shortfall
 from superdex_ros.settings.schema import Vector
 
 LAPSE_S = 0.15  # for a twist that has no duration
@@ -29,8 +29,10 @@ _SINGULARITY_S = 0.3  # in which the arm would close its gap to a singularity
 _MOST_DRIFT = 0.02  # m: the tool is steered back to its line from this far at most
 _MOST_STRAY = 0.05  # m off the twist's direction, for each m along it
 _HELD_BACK = 0.5  # of the twist. With less, whatever is in the way has blocked it
+_STICKS = 0.07  # of the twist. With less left along a surface, it does not slide
 
 _SINGULARITY = Obstruction("reach", "the arm is at the end of its reach, or at a singularity")
+_TOO_FEW_JOINTS = Obstruction("reach", "the arm has no joints that move the tool that way")
 _WORKSPACE = Obstruction("workspace", "the tool is at the workspace's edge")
 
 
@@ -38,6 +40,7 @@ class TwistMove(Motion):
     """Moves an arm's tool at a velocity, and slows along that direction where the arm cannot go on."""
 
     is_following = True
+    destination = "where the twist would have taken it"
 
     def __init__(
         self, reference: GroupReference, twist: Array, seconds: float, earlier: Motion, *, is_in_tool_frame: bool
@@ -48,7 +51,7 @@ class TwistMove(Motion):
         self.is_streamed = True
         self._weights, self._seconds, self._is_in_tool_frame = row_weights(reference.group), seconds, is_in_tool_frame
         self._twist = twist / max(math.hypot(*(twist * self._weights).tolist()) / _FASTEST, 1.0)
-        self._start = start
+        self._done_s = 0.0  # for how long the twist would have had to act, to get the tool as far as it is
         self._steering = Steering(reference)
         # Where the tool would be with no error of the first order. It keeps the axes that do not move from drifting.
         self._line: TransformRT = self._line_after(earlier)
@@ -68,7 +71,7 @@ class TwistMove(Motion):
 
     def begin(self, measured: Array) -> None:
         if self.reference.direct_pose:
-            self._start = self._line = self.reference.kinematics.pose_at(measured)
+            self._line = self.reference.kinematics.pose_at(measured)
         super().begin(measured)
 
     def resume(self, position: Array, velocity: Array) -> None:
@@ -91,6 +94,14 @@ class TwistMove(Motion):
         stop = self.reference.setpoint.stop_position()
         return Goal(stop, self.reference.kinematics.pose_at(stop))
 
+    def shortfall(self, measured: Array) -> Shortfall:
+        if not self.obstruction:
+            return super().shortfall(measured)
+        limits, seconds = self.reference.limits, max(self._seconds - self._done_s, 0.0)
+        if speed := math.hypot(*self._twist[:3]):
+            return Shortfall("the tool", speed * seconds, limits.goal_distance, "m")
+        return Shortfall("the tool", math.hypot(*self._twist[3:]) * seconds, limits.goal_angle, "rad")
+
     def _line_after(self, earlier: Motion) -> TransformRT:
         """The position goes on from an earlier twist's line if the linear part is the same, and so does the turn."""
         line = self.reference.kinematics.pose_at(self._steering.stop_position())
@@ -106,28 +117,41 @@ class TwistMove(Motion):
         reference.take(self._steering.next_step(np.zeros(len(self._step))))
         if reference.setpoint.is_at_rest:
             self.is_finished, self.obstruction, self.goal = True, self._in_the_way, self.remaining_goal()
-            if self.obstruction:  # so that its status says by how much it fell short
-                self.goal = self.goal._replace(pose=self._moved(self._start, self._seconds))
 
     def _plan_step(self) -> Array:
         reference = self.reference
         slide, model = PoseSlide(reference), ToolModel(reference, holds_orientation=self.holds_orientation)
+        self._note_progress(model)
         self._steering.jacobian, self._line = model.jacobian, self._abreast(model)
-        free = self._moved(self._line, SLIDING_S)
-        ahead, self._in_the_way = slide.shifted(inside := reference.keep_clear(free))
-        if ahead is not free:
-            self._line = moved(self._line, vector(model.error_to(self._line)[:3] * -1), ZERO)
-        error = model.error_to(ahead)
-        if np.linalg.norm(error) > _HELD_BACK * np.linalg.norm(model.error_to(free)):
-            self._in_the_way = None
-        elif inside is not free:
-            self._in_the_way = self._in_the_way or _WORKSPACE
+        error = self._error_ahead(model, slide)
         way = model.inverse(error).dot(error)
         share = model.share_before_singularity(way * (_SINGULARITY_S / SLIDING_S))
         if share < _HELD_BACK:
             self._in_the_way = _SINGULARITY
+        elif np.linalg.norm(model.weighted.dot(way)) < _HELD_BACK * np.linalg.norm(error):
+            self._in_the_way = _TOO_FEW_JOINTS
         step: Array = way * (share * reference.robot.dt / SLIDING_S)
         return self._short_of_joint_limits(model, error, way, step)
+
+    def _error_ahead(self, model: ToolModel, slide: PoseSlide) -> Array:
+        """The way that the tool should go in `SLIDING_S`, along whatever surface it meets."""
+        free = self._moved(self._line, SLIDING_S)
+        ahead, surface = slide.shifted(self.reference.keep_clear(free))
+        error, self._in_the_way = model.error_to(ahead), None
+        if ahead is free:
+            return error
+        self._line = transform(self._line.q, model.pose.p)
+        left = np.linalg.norm(error) / max(float(np.linalg.norm(model.error_to(free))), 1e-9)
+        if left < _HELD_BACK:
+            self._in_the_way = surface or _WORKSPACE
+        # A push straight into a surface would otherwise creep along it, to wherever the arm can get a little lower.
+        return error if left > _STICKS or not self._twist.any() else np.zeros(6)
+
+    def _note_progress(self, model: ToolModel) -> None:
+        heading = self._in_root_axes(self._line) * self._weights
+        if heading.any():
+            travel = model.weighted.dot(self.reference.setpoint.step) * self._periods
+            self._done_s += float(travel.dot(heading) / heading.dot(heading))
 
     def _short_of_joint_limits(self, model: ToolModel, error: Array, way: Array, step: Array) -> Array:
         """The step, slowed as a whole for a joint's limit. It is zero if only the tool's straying could spare it."""

@@ -57,8 +57,8 @@ class CollisionGoals:
             return ""
         pair, distance = pairs[excess.argmax()], distances[excess.argmax()]
         first, second = model.names[pair]
-        place = f"{distance * 1e3:.0f} mm from" if distance > 0 else f"{-distance * 1e3:.0f} mm into"
-        return f"{first} would hit {second}: it comes {place} it, and must keep {kept[pair] * 1e3:.0f} mm away"
+        place = f"{distance * 1e3:.1f} mm from" if distance > 0 else f"{-distance * 1e3:.1f} mm into"
+        return f"{first} would hit {second}: it comes {place} it, and must keep {kept[pair] * 1e3:.1f} mm away"
 
     def _end_of(self, motion: Motion) -> tuple[Array, list[int]]:
         """Where every DOF will be at the goal, and the DOFs of other arms that are on their way elsewhere."""

@@ -17,6 +17,7 @@ from superdex_ros.settings.schema import Box, Vector
 # The arm is never exactly on its reference, so that keeps clear of the walls, and more so the faster it is.
 _MARGIN = 0.002  # m, at rest
 _GOAL_MARGIN = 0.003  # m: a pose goal that is nearer to a wall is aimed at from this far
+_SPRING_MARGIN = 0.012  # m: the same, for a stream or a twist under a law that follows the pose loosely
 _SPEED_AT_MARGIN = 0.03  # m/s
 _SPEED_BY_CLEARANCE = 15.0  # m/s more for each m beyond the margin
 _TAKEOVER_SHARE = 0.7  # of the clearance that its speed calls for, which a tool needs when the mode changes
@@ -40,6 +41,7 @@ class WorkspaceGuard(Guard):
         self._tools = {arm: "the tool" if len(boxes) == 1 else f"the tool of {arm}" for arm in boxes}
         self._allowed_outside = dict.fromkeys(self._boxes, math.inf)
         self._references = setup.motions.reference.groups
+        self._on_springs = setup.pose_followers
         self.watches = frozenset(self._boxes)
 
     def check_takeover(self, reference: GroupReference) -> None:
@@ -76,11 +78,11 @@ class WorkspaceGuard(Guard):
 
     def keep_clear(self, reference: GroupReference, pose: TransformRT) -> TransformRT:
         box = self._boxes.get(reference.group.name)
-        if box is None or min(_clearances(box, pose.p)) >= _GOAL_MARGIN:
+        is_loose = reference.is_following and reference.group.name in self._on_springs
+        margin = _SPRING_MARGIN if is_loose else _GOAL_MARGIN
+        if box is None or min(_clearances(box, pose.p)) >= margin:
             return pose
-        return transform(
-            pose.q, vector(np.clip(pose.p, np.add(box.min, _GOAL_MARGIN), np.subtract(box.max, _GOAL_MARGIN)))
-        )
+        return transform(pose.q, vector(np.clip(pose.p, np.add(box.min, margin), np.subtract(box.max, margin))))
 
     def slow(self, reference: GroupReference, step: Array) -> AllowedStep:
         if (box := self._boxes.get(reference.group.name)) is None:
