@@ -104,6 +104,16 @@ def test_a_stream_that_is_too_fast_or_jumps_is_limited(path, overrides):
     assert 0.25 < run.speeds.max() <= 1.05 * 0.4
 
 
+def test_a_jump_is_not_taken_for_a_velocity():
+    def path(seconds):
+        return np.outer(seconds, [0.02, 0, 0]) + np.outer(seconds > 1, [0, 0.04, 0])
+
+    with Rig("ur5e_position") as arm:
+        run = stream(arm, path, times(2))
+    assert run.offsets[:, 1].max() == pytest.approx(0.04, abs=0.001)
+    assert abs(np.diff(run.references, 2, axis=0)).max() / 0.002**2 < 5
+
+
 def test_a_step_in_a_republished_goal_is_a_plain_move():
     with Rig("fr3") as arm:
         run = stream(arm, lambda seconds: np.outer(seconds > 0.3, [0.05, 0, 0]), times(1))

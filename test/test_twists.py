@@ -72,6 +72,13 @@ def test_a_twist_slides_along_the_workspace_and_stops_at_it():
             arm.send_twist([0.1, 0, 0], duration=0.5).wait()
 
 
+def test_a_tool_on_a_spring_is_kept_further_from_the_workspace():
+    with Rig("fr3_osc", {"limits": {"workspace": {"min": [-1, -1, 0], "max": [1, 1, 0.62]}}}) as arm:
+        arm.send_twist([0, 0, 0.1], duration=2)
+        arm.advance(1.5)
+        assert 0.6 < arm.tool_pose.translation[2] < 0.612
+
+
 def test_a_push_straight_into_the_table_does_not_creep_along_it():
     with Rig("gen3") as arm:
         start, goal = arm.tool_pose.translation, arm.send_twist([0, 0, -0.2], duration=6)

@@ -56,14 +56,6 @@ def check_trajectory(
                 if problem := guard.judge_waypoint(waypoint):
                     raise _refusal(min(times[row], playback.duration), problem)
             yield
-    _check_stop(robot, playback, limits, window * _SAMPLE_S)
-
-
-def _check_stop(robot: RobotModel, playback: Playback, limits: MotionLimits, seconds: float) -> None:
-    """Refuse a trajectory that is still too fast just before its end."""
-    times = playback.duration - np.arange(round(seconds / _SAMPLE_S) + 1) * _SAMPLE_S
-    decelerations = np.diff(playback.spline.at_each(times), axis=0) / (_SAMPLE_S * seconds)
-    _check_rates(robot, playback, times, decelerations, limits.following_acceleration.joints, "acceleration")
 
 
 def _check_rates(robot: RobotModel, playback: Playback, times: Array, rates: Array, limits: Array, key: str) -> None:

@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 import socket
+import time
 from collections import Counter
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 from managed_arm import RunningArm, require_packages
 from sensor_msgs.msg import JointState
+from streams import circle
 from support import NO_COLLISIONS
 from swings import random_pose, swings
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -88,6 +90,21 @@ def test_the_first_day(franka, bench):
     assert franka.furthest(1) < 0.001
     assert "between two control steps" in franka.fault
     assert "ERROR] [spawn" not in franka.end_launch()
+    assert not reflexes(franka)
+
+
+def test_a_fast_stream_that_stops_dead_trips_no_reflex(franka, bench):
+    franka.profile = bench.config({"extends": "fr3", "state": {"timeout": 0.2}, "limits": {"stall_time": 1.0}})
+    franka.launch()
+    franka.move(franka.robot.home)
+    with connect(timeout=60) as arm:
+        for seconds in (2.0, 2.5, 3.0):
+            start, began, times = arm.tool_pose, time.monotonic(), np.arange(round(30 * seconds)) / 30
+            for due, offset in zip(times, circle(0.1)(times), strict=True):
+                time.sleep(max(began + due - time.monotonic(), 0))
+                goal = arm.send_pose_goal(start.translation + offset, start.rotation)
+            goal.wait()
+            arm.home().wait()
     assert not reflexes(franka)
 
 
