@@ -48,8 +48,8 @@ class RobotModel(SimNode):
         message.position[0] = serial * 1e-9
         self.sent_ns.append(time.monotonic_ns())
         self._state.publish(message)
-        if serial % 200 == 0:  # the reference never comes to rest
-            self._goals.publish(JointState(name=["fr3_joint3"], position=[0.04 * (-1) ** (serial // 200)]))
+        if serial % 300 == 0:  # too seldom for a stream, and too often for the reference to come to rest
+            self._goals.publish(JointState(name=["fr3_joint3"], position=[0.04 * (-1) ** (serial // 300)]))
 
     def _on_command(self, driver: int, message: Any) -> None:
         now_ns, serial = time.monotonic_ns(), round(message.points[0].positions[0] * 1e9)

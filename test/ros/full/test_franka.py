@@ -94,6 +94,7 @@ def test_the_first_day(franka, bench):
 
 
 def test_a_fast_stream_that_stops_dead_trips_no_reflex(franka, bench):
+    """On two cores, this needs the simulator and the driver at a raised priority."""
     franka.profile = bench.config({"extends": "fr3", "state": {"timeout": 0.2}, "limits": {"stall_time": 1.0}})
     franka.launch()
     franka.move(franka.robot.home)
