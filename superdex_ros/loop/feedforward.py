@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from superdex_ros.arrays import Array
+from superdex_ros.arrays import Array, clamp
 from superdex_ros.errors import InputError
 from superdex_ros.loop.controller_slot import ControllerSlot
 from superdex_ros.loop.tick import REFERENCE_FIELDS
@@ -38,6 +38,7 @@ class Feedforward:
         if not self._is_on or (motion := reference.smooth_motion()) is None:
             return None
         velocity, acceleration = motion
-        losses = self._damping * velocity + self._friction * np.tanh(velocity / self._sliding)
+        # A ramp and not numpy's tanh, which gives wrong values under qemu 7.2, where the nodes are tested on Arm.
+        losses = self._damping * velocity + self._friction * clamp(velocity / self._sliding, -1.0, 1.0)
         effort: Array = (self._dynamics.mass.dot(acceleration) + losses) * self.is_fed
         return effort
