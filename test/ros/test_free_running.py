@@ -244,7 +244,9 @@ def test_a_clock_that_steps_back_changes_nothing(bench):
         steps = controller.runtime.loop.control_steps
         bench.wait(
             lambda seconds=seconds, steps=steps: (
-                clock.publish(Clock(clock=stamp(seconds * 10**9))) or controller.runtime.loop.control_steps > steps + 8
+                clock.publish(Clock(clock=stamp(seconds * 10**9)))
+                or bench.idle(0.1)  # a flood of these would starve the timers on a busy machine
+                or controller.runtime.loop.control_steps > steps + 8
             )
         )
     assert controller.runtime.loop.fault is None
