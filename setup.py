@@ -22,6 +22,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.yaml")),
         (f"share/{NAME}/config/models", glob("config/models/*")),
+        (f"share/{NAME}/config/scenes", glob("config/scenes/*")),
         (f"share/{NAME}/config/diagnostics", glob("config/diagnostics/*")),
         # colcon puts entry points in lib/, for ros2 run, so there the command needs this to be on the PATH.
         *([] if IS_WHEEL else [("bin", ["resource/superdex-ros"])]),

@@ -14,6 +14,7 @@ state:
   # Plain joint_states is merged at 30 Hz, and keeps looking fresh when the driver has stopped.
   topic: franka/joint_states
   rate: 1000
+  measures_torque: true
 
 drivers:
   superdex_arm:
@@ -37,3 +38,15 @@ controllers:
 
 limits:
   effort_rate: 1000
+
+# A config that extends this one, and that one of these modes does not fit, goes without that mode.
+modes:
+  impedance:
+    optional: true
+    controllers:
+      arm: {type: CARTESIAN_IMPEDANCE}
+    limits: {goal_distance: 0.01, goal_angle: 0.05}
+  guide:
+    optional: true
+    controllers:
+      arm: {type: HAND_GUIDING}

@@ -25,3 +25,10 @@ limits:
 
 sim:
   wraps_continuous_joints: true
+
+modes:
+  impedance:  # it is there once the config gives the arm a wrist sensor
+    optional: true
+    controllers:
+      arm: {type: ADMITTANCE}
+    limits: {goal_distance: 0.01, goal_angle: 0.05}

@@ -22,6 +22,14 @@ drivers:
     p: [210, 210, 85, 80, 80, 80]
     d: [52, 52, 19, 10, 10, 10]
 
+sensors:
+  wrist:  # the one in the flange. The driver's efforts come from the motors' currents, and do not tell a force
+    type: WRIST_WRENCH
+    link: tool0
+    topic: force_torque_sensor_broadcaster/wrench
+    reads_weight: false  # the firmware takes off the payload that it has been told of
+    optional: true
+
 controllers:
   arm:
     type: BASIC_JSC_PD
@@ -36,3 +44,15 @@ limits:
 
 sim:
   timestep: 0.002
+
+# A config that extends this one, and that one of these modes does not fit, goes without that mode.
+modes:
+  impedance:
+    optional: true
+    controllers:
+      arm: {type: CARTESIAN_IMPEDANCE}
+    limits: {goal_distance: 0.01, goal_angle: 0.05}
+  guide:
+    optional: true
+    controllers:
+      arm: {type: HAND_GUIDING}

@@ -15,3 +15,10 @@ limits:
   effort_rate: null
   # If this process dies, its last command stays in force, and a freed arm can jump up to twice this far.
   tracking_error: 0.07
+
+modes:
+  impedance:
+    optional: true
+    controllers:
+      arm: {type: ADMITTANCE}
+  guide: null

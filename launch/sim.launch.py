@@ -11,6 +11,7 @@ ARGUMENTS = Arguments(
     __file__,
     robot=("fr3", "A profile's name, a YAML config or a robot description"),
     lockstep=(False, "Step the two nodes together on simulated time, so that a busy machine changes nothing"),
+    scene=("", "A shipped scene, such as table_cube, or an MJCF file to put around the robot"),
     viewer=(False, "Show MuJoCo's window"),
     **COMMON_ARGUMENTS,
 )
@@ -19,7 +20,9 @@ ARGUMENTS = Arguments(
 def _nodes(context: Any) -> list[Any]:
     given = ARGUMENTS.read(context)
     return [
-        our_node("sim", given, autostart=True, lockstep=given["lockstep"], viewer=given["viewer"]),
+        our_node(
+            "sim", given, autostart=True, lockstep=given["lockstep"], scene=given["scene"], viewer=given["viewer"]
+        ),
         our_node("controller", given, autostart=True, lockstep=given["lockstep"], trace=given["trace"]),
         *([our_node("policy", given, autostart=True)] if given["policy"] else []),
         state_publisher(given),

@@ -51,7 +51,11 @@ def is_at_rest(arm):
 
 class ArmSuite:
     def test_it_describes_itself_and_reads_one_instant(self, arm):
-        assert (arm.joint_names, arm.groups, arm.modes) == (FR3, ["arm"], ["default", "slow", "soft"])
+        assert (arm.joint_names, arm.groups, arm.modes) == (
+            FR3,
+            ["arm"],
+            ["default", "impedance", "guide", "slow", "soft"],
+        )
         seen = arm.observe()
         assert (seen.mode, seen.fault, list(seen.effort)) == ("default", None, FR3)
         assert all(map(math.isfinite, seen.effort.values()))

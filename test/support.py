@@ -10,7 +10,7 @@ import pytest
 from superdex_ros.checks.config import load_config
 from superdex_ros.loop import State, build
 from superdex_ros.runtime.state_merger import state_values
-from superdex_ros.settings import load_settings
+from superdex_ros.settings import load_settings, profile_names
 from superdex_ros.settings.load import as_data
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,6 +20,7 @@ FR3 = [f"fr3_joint{number}" for number in range(1, 8)]
 MS = 1_000_000
 # For tests that take the joints anywhere in their ranges.
 NO_COLLISIONS = {"obstacles": {"table": None}, "collision": {"ignore": [["*", "*"]]}}
+BARE_ARMS = [name for name in profile_names() if not load_settings(name).gripper]
 NO_FEEDFORWARD = {"controllers": {"arm": {"feedforward": False}}}
 
 

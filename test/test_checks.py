@@ -31,6 +31,7 @@ def scaled(profile, factor):
             }
         }
         for name, values in gains.items()
+        if "." not in name  # another mode's
     }
 
 

@@ -37,11 +37,13 @@ def test_every_profile_passes_check_and_reaches_a_joint_goal(profile, superdex_r
     arm = superdex_rig(profile)
     goal = {
         name: position + change
-        for (name, position), change in zip(arm.position.items(), [0.5, 0.3, -0.4, 0.4, -0.5, 0.4, 0.6], strict=False)
+        for (name, position), change in zip(
+            arm["arm"].position.items(), [0.5, 0.3, -0.4, 0.4, -0.5, 0.4, 0.6], strict=False
+        )
     }
     arm.send_joint_goal(goal)
     arm.advance(3)
-    assert arm.position == pytest.approx(goal, abs=0.01)
+    assert arm["arm"].position == pytest.approx(goal, abs=0.01)
     assert arm.explain().layer is None
 
 

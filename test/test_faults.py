@@ -4,9 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from support import ROOT
-
-from superdex_ros.settings import profile_names
+from support import BARE_ARMS, ROOT
 
 # As the table names them. Each starts 0.3 s into a move of 0.5 rad on every joint.
 FAULTS = {
@@ -63,7 +61,7 @@ def outcome(arm, fault):
     return "tracks" if np.abs(arm.plant.position - start - 0.5).max() < 0.02 else "held"
 
 
-@pytest.mark.parametrize("profile", profile_names())
+@pytest.mark.parametrize("profile", BARE_ARMS)
 @pytest.mark.parametrize("name", FAULTS)
 def test_no_fault_is_a_runaway(superdex_rig, name, profile):
     result = outcome(superdex_rig(profile), FAULTS[name])

@@ -6,20 +6,19 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from random_goals import RandomGoals, workspace_of
-from support import DATA, FR3, Stepper
+from support import BARE_ARMS, DATA, FR3, Stepper
 from swings import start_at
 
 from superdex_ros import GoalFailed, Rig
 from superdex_ros.loop import JointGoal, PoseGoal
 from superdex_ros.motion.reference import AllowedStep
-from superdex_ros.settings import profile_names
 
 CASES = DATA / "cases"
 DELTAS = {"parts": {"arm": {"type": "delta_pose", "rotation": False, "scale": 0.004}}}
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("profile", profile_names())
+@pytest.mark.parametrize("profile", BARE_ARMS)
 @pytest.mark.slow
 def test_random_goals_keep_every_limit_and_end_with_a_true_status(profile, seed):
     with Rig(profile, {"limits": {"workspace": workspace_of(profile)}}) as arm:

@@ -8,7 +8,7 @@ from superdex_ros.errors import InputError, Refused
 from superdex_ros.loop import Action, JointGoal
 from superdex_ros.runtime.activation import Activation
 from superdex_ros.runtime.free_running import FreeRunning
-from superdex_ros.runtime.lockstep import Lockstep, LockstepFollower, SimulatedState, from_frame, to_frame
+from superdex_ros.runtime.lockstep import Lockstep, LockstepFollower, SimulatedState, from_message, to_frame
 from superdex_ros.runtime.peers import Peers
 from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.runtime.runtime import Runtime
@@ -251,9 +251,12 @@ def test_two_arms_that_both_have_faults_can_be_reset():
 
 
 def test_only_a_simulator_in_lockstep_has_an_episode():
-    assert [from_frame(to_frame(3, late)) for late in (0, 5)] == [(3, 0), (3, 5)]
+    assert all(
+        from_message(7, to_frame(state), (), None) == state
+        for state in (SimulatedState(3, 7, 0, (), None), SimulatedState(3, 7, 5, (), None, (0, 12)))
+    )
     with pytest.raises(InputError, match="not from a simulator"):
-        from_frame("base_link")
+        from_message(7, "base_link", (), None)
 
 
 def test_lockstep_waits_for_the_wrench_and_answers_a_repeated_state_without_a_step():

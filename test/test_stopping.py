@@ -4,12 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import FR3, NO_COLLISIONS, SCRIPTED, Scripted, Stepper, fr3_with_hand
+from support import BARE_ARMS, FR3, NO_COLLISIONS, SCRIPTED, Scripted, Stepper, fr3_with_hand
 from swings import furthest, random_pose, send, start_at, swings
 
 from superdex_ros.loop import JointGoal
 from superdex_ros.safety.driver_message import EFFORT, POSITION, VELOCITY, DriverMessage
-from superdex_ros.settings import profile_names
 from superdex_ros.testing import Rig
 
 pytestmark = pytest.mark.slow
@@ -179,7 +178,7 @@ def from_one_action(arm, random):
 
 
 @pytest.mark.parametrize("upset", [from_a_random_motion, from_a_shove, from_one_action])
-@pytest.mark.parametrize("profile", profile_names())
+@pytest.mark.parametrize("profile", BARE_ARMS)
 def test_the_arm_is_at_rest_within_two_seconds_of_a_fault(profile, upset):
     random, times = np.random.default_rng(1), []
     with Rig(profile, {"actions": HOLD_ACTIONS, **NO_COLLISIONS}) as arm:

@@ -13,7 +13,6 @@ import numpy as np
 from superdex_ros.arrays import Array, clamp
 from superdex_ros.drivers.base import Driver
 from superdex_ros.finding import Finding
-from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
 
 Gains = tuple[Array, Array]  # p and d, for each joint that is held
@@ -47,17 +46,14 @@ class HoldTrial:
         self._cycle = max(timestep, 0.001)
         self._effort, self._effort_rate = robot.motor_effort[joints], robot.motor_effort_rate[joints]
         self._speed = robot.velocity_limit[joints]
-        self._viscous = np.array([robot.joints[joint].damping for joint in joints])
-        kinematics, masses = Kinematics(robot.prefab), []
-        for pose in robot.sample_poses(_SEARCHED_POSES):
-            kinematics.set_state(pose)
-            masses.append(kinematics.mass_matrix()[np.ix_(joints, joints)])
+        self._viscous = robot.damping[joints]
+        masses = [robot.mass_at(pose)[np.ix_(joints, joints)] for pose in robot.sample_poses(_SEARCHED_POSES)]
         inverses = np.linalg.inv(np.array(masses) + self._cycle * np.diag(self._viscous))
         agility = inverses.diagonal(axis1=1, axis2=2)  # by pose and joint
         self._light_joints = np.argsort(-self._effort * agility.max(axis=0) / self._speed)[:_MOST_LIGHT_POSES]
         poses = [*range(_POSES), *agility.argmax(axis=0)[self._light_joints]]
         self._mass, self._inverse_mass = np.array(masses)[poses], inverses[poses]
-        self._friction = np.array([robot.joints[joint].friction for joint in joints])
+        self._friction = robot.friction[joints]
         lightest = 1 / self._inverse_mass.diagonal(axis1=1, axis2=2).max(axis=0)
         self._max_damping = _MAX_DAMPING_SHARE * 2 * lightest / self._cycle
 

@@ -7,6 +7,8 @@ from itertools import pairwise
 from statistics import median, median_high
 from typing import Any
 
+import numpy as np
+
 from superdex_ros.drivers.base import Driver
 from superdex_ros.drivers.vendors import check_robot
 from superdex_ros.drivers.vendors.base import RobotFacts
@@ -92,12 +94,20 @@ def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> 
         return [Finding("state", False, f"nothing has arrived on {topic}{problem}. {remedy}")]
     if state.received_ns == NEVER and state.oldest < robot.size:
         missing = loop.sources.names[state.oldest]
+        for driver in loop.grippers.drivers:
+            if driver.wire_name == missing:
+                return [Finding("state joints", False, f"{driver.state_topic} has no {missing}. {driver.how_to_start}")]
         problem = f"{topic} has {', '.join(log.names)}, and no {missing}"
         return [Finding("state joints", False, f"{problem}. Check 'prefix' and the config's joints")]
     findings = [Finding("state joints", True, f"matched by name, from the order {', '.join(log.names)}")]
     if now_ns - log.first_ns < listening_time_ns(loop.settings):
         return [*findings, Finding("state rate", False, "still being measured. Try again in a moment")]
-    findings += [_check_rate(loop, log, name, now_ns) for name in robot.driver_joints]
+    findings += [_check_rate(loop, log, driver.name, now_ns) for driver in loop.drivers]
+    for row in loop.sources.optional_rows:
+        if np.isnan(state.wrenches[row]).all():
+            sensor = loop.sources.wrench_sensors[row]
+            silence = f"nothing has arrived on {loop.settings.sensors[sensor].topic}"
+            findings.append(Finding(f"sensor {sensor}", True, f"{silence}, so the arm does not notice a contact"))
     if lag := _check_lag(loop, log):
         findings.append(lag)
         if not lag.passed:

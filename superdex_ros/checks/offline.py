@@ -19,6 +19,7 @@ class OfflineChecks:
 
     def __init__(self, loop: ControlLoop) -> None:
         self._settings, self._robot, self._drivers = loop.settings, loop.robot, loop.drivers
+        self._modes = loop.mode_settings
         self._loop = build(loop.settings, loop.robot.prefab)
         default = self._loop.modes[DEFAULT_MODE]
         self._trials = {
@@ -29,13 +30,21 @@ class OfflineChecks:
         self._poses = loop.robot.sample_poses(POSES)
 
     def run(self) -> list[Finding]:
-        """Every finding, with the stability of each mode last."""
+        """Every finding, with those of the modes last. The loop loses each optional mode that would be unstable."""
         model = self._model()
         findings = [self._config(), self._interfaces(), model, self._gravity(), judge_collisions(self._loop)]
         if model.passed or not len(self._robot.on_effort):
             findings.append(HoldTrial(self._robot, self._drivers, self._settings.sim.timestep).judge())
-            findings += [self._judge(mode, advise=True) for mode in self._trials]
-        return findings
+            for mode in self._trials:
+                finding = self._judge(mode, advise=mode not in self._modes.optional)
+                if mode in self._modes.optional and not finding.passed:
+                    self._modes.leave_out(mode, finding.text)
+                else:
+                    findings.append(finding)
+        unfit = self._modes.unfit.items()
+        return findings + [
+            Finding(f"mode {mode}", True, f"left out, since it does not fit: {why}") for mode, why in unfit
+        ]
 
     def set_params(self, changes: Changes) -> None:
         self._loop.assembly.set_params(changes)
@@ -46,7 +55,11 @@ class OfflineChecks:
         gains = assembly.gains()
         assembly.set_params(changes)
         try:
-            changed = [name for name in self._trials if any(one.label in changes for one in assembly.controllers[name])]
+            changed = [
+                name
+                for name in self._trials
+                if name not in self._modes.unfit and any(one.label in changes for one in assembly.controllers[name])
+            ]
             return [self._judge(mode, advise=False) for mode in changed]
         finally:
             assembly.set_params({name: {key: gains[name][key] for key in changes[name]} for name in changes})
@@ -68,6 +81,7 @@ class OfflineChecks:
             ", ".join(f"{len(one.joints)} joints on {one.settings.interface} by {one.name}" for one in self._drivers),
             f"goals at {rates.goal:g} Hz, control at {rates.control:g} Hz",
         ]
+        parts += [f"a gripper by {driver.name}" for driver in loop.grippers.drivers]
         if len(loop.groups) > 1:
             parts.append(f"groups {', '.join(loop.groups)}")
         if len(loop.modes) > 1:
@@ -79,7 +93,8 @@ class OfflineChecks:
     def _interfaces(self) -> Finding:
         settings = self._settings
         for driver in self._drivers:
-            if reason := getattr(settings.unfit, driver.settings.interface):
+            moves_an_arm = not np.isin(self._robot.indices(driver.joints), self._loop.groups.fingers).all()
+            if moves_an_arm and (reason := getattr(settings.unfit, driver.settings.interface)):
                 return Finding("interfaces", False, f"{driver.name} is on {driver.settings.interface}: {reason}")
         if len(self._robot.on_position) and settings.actions.parts and settings.actions.interpolation != "limited":
             return Finding(

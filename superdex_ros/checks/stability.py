@@ -48,8 +48,8 @@ class Stability:
             if driver.hold_gains:
                 hold[:, robot.indices(driver.joints)] = driver.hold_gains
         self._hold = np.hstack([np.diag(gains[self._joints]) for gains in hold])
-        self._friction = np.array([robot.joints[joint].friction for joint in self._joints])
-        self._viscous = np.diag([robot.joints[joint].damping for joint in self._joints])
+        self._friction = robot.friction[self._joints]
+        self._viscous = np.diag(robot.damping[self._joints])
 
     def judge(self, poses: Sequence[Array], *, advise: bool = True) -> Finding:
         """Judge the gains at these poses. With `advise`, a failure says what would pass, which takes much longer."""
@@ -93,7 +93,7 @@ class Stability:
         """A model for each size of nudge that shows another slope."""
         joints = self._joints
         self._trial.hold_at(pose)
-        mass = self._tick.mass_matrix[np.ix_(joints, joints)]
+        mass = self._robot.mass_at(pose)[np.ix_(joints, joints)]
         sizes = self._robot.by_kind((1.0, 0.1))[joints]
         damping_at_speed = np.maximum(self._slopes(pose, 0 * sizes, _FAST * sizes).diagonal(), 0.0)
         models: list[_Linear] = []

@@ -56,7 +56,7 @@ def suggest(path: Path, overrides: Mapping[str, Any]) -> Data:
     free, locked, gravity = _survey(robot)
     stated = robot.effort_limit[robot.driven]
     acceleration = robot.by_kind((3.0, 1.0))[robot.driven]
-    friction = np.array([joint.friction for joint in joints])
+    friction = robot.friction[robot.driven]
     effort = np.where(np.isinf(stated), 2 * (gravity + friction) + 5 * locked * acceleration, stated)
     data["limits"] = {
         "effort": {
@@ -119,7 +119,7 @@ def _survey(robot: RobotModel) -> tuple[Array, Array, Array]:
     free, locked, gravity = [], [], []
     for pose in robot.sample_poses(_INERTIA_POSES):
         kinematics.set_state(pose)
-        mass = kinematics.mass_matrix()[np.ix_(driven, driven)]
+        mass = robot.coupled(kinematics.mass_matrix())[np.ix_(driven, driven)]
         free.append(1 / np.linalg.inv(mass).diagonal())
         locked.append(mass.diagonal())
         gravity.append(abs(kinematics.gravity()[driven]))

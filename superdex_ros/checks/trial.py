@@ -16,6 +16,7 @@ class ControllerTrial:
     def hold_at(self, position: Array) -> None:
         """Put the reference and the state at rest at this position of every DOF."""
         self.loop.motions.hold(position)
+        self.loop.assembly.set_commanded(frozen(position))
         self.loop.assembly.set_motion(frozen(position), np.zeros(len(position)))
 
     def efforts_at(self, position: Array, velocity: Array) -> Array:

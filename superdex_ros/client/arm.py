@@ -13,15 +13,18 @@ from superdex_ros.client.goal_handle import GoalHandle, check_duration
 from superdex_ros.client.link import Link
 from superdex_ros.client.observation import Observation
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.model.groups import Group, Groups
+from superdex_ros.model.groups import Group, Groups, carries
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.transform import NO_ROTATION, TransformRT, quaternion, vector
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
 from superdex_ros.motion.following.trajectory import Rows, Trajectory
-from superdex_ros.motion.following.twist import Twist, check_twist_duration
+from superdex_ros.motion.following.twist import Twist, check_lasting
+from superdex_ros.motion.gripper_goal import GripperGoal
 from superdex_ros.motion.joint_move import JointGoal
 from superdex_ros.motion.line_move import PoseGoal
+from superdex_ros.motion.wrench_goal import WrenchGoal
+from superdex_ros.settings.modes import unfit_mode
 from superdex_ros.settings.per_joint import expand
 
 A = TypeVar("A", bound="Arm")
@@ -91,6 +94,25 @@ class Arm:
         return self._kinematics[self._only_arm("tool_pose").name].root_from_tool_at(self._link.sample().position)
 
     @property
+    def wrench(self) -> Array | None:
+        """What the surroundings exert on the tool: the force in N, and then the torque in N m about its origin.
+
+        The axes are the root frame's. It is None on an arm that has neither a wrist sensor nor torque sensors.
+        """
+        return self._link.wrench(self._only_arm("wrench").name)
+
+    @property
+    def opening(self) -> float:
+        """How far the gripper is open, from 0 (closed) to 1 (open)."""
+        gripper = self._only_gripper("opening")
+        return gripper.known_jaws().opening(self._link.sample().position[gripper.dofs])
+
+    @property
+    def holding(self) -> bool:
+        """Whether the gripper has closed on something. With several grippers, whether any has."""
+        return any(gripper.name in self._link.holding for gripper in self._grippers)
+
+    @property
     def mode(self) -> str:
         return self._link.mode
 
@@ -105,7 +127,10 @@ class Arm:
         stamp_ns, position, velocity, effort = self._link.sample()
         poses = {arm: kinematics.root_from_tool_at(position) for arm, kinematics in self._kinematics.items()}
         by_name = [self._by_name(values) for values in (position, velocity, effort)]
-        return Observation(stamp_ns / 1e9, by_name[0], by_name[1], by_name[2], poses, self.mode, self.fault)
+        wrenches = {arm: wrench for arm in poses if (wrench := self._link.wrench(arm)) is not None}
+        return Observation(
+            stamp_ns / 1e9, by_name[0], by_name[1], by_name[2], poses, wrenches, self.holding, self.mode, self.fault
+        )
 
     # Sending
 
@@ -144,6 +169,17 @@ class Arm:
             orientation = (0.0, 0.0, 0.0, -1.0)
         return self._send(PoseGoal(position, orientation, str(frame or ""), arm.name))
 
+    def send_gripper_goal(self, opening: float, force: float | None = None) -> GoalHandle:
+        """Move the gripper to an opening from 0 (closed) to 1 (open). Closing on an object reaches the goal too.
+
+        `force` is that with which each finger then presses, in N. By default it is the config's.
+        """
+        gripper = self._only_gripper("a gripper goal")
+        (opening,) = _numbers(opening, "the opening", 1)
+        if force is not None:
+            (force,) = _numbers(force, "the force", 1)
+        return self._send(GripperGoal(opening, force, gripper.name))
+
     def send_twist(
         self, linear: ArrayLike, angular: ArrayLike = (0, 0, 0), frame: str = "", duration: float | None = None
     ) -> GoalHandle:
@@ -153,11 +189,20 @@ class Arm:
         It lasts for `duration` s, at most 10. With no duration it lapses after 0.15 s, unless it is sent again.
         """
         arm = self._only_arm("a twist")
-        if duration is not None:
-            (duration,) = _numbers(duration, "the duration", 1)
-            check_twist_duration(duration)
+        duration = _duration(duration, "a twist")
         along, about = _numbers(linear, "the linear velocity", 3), _numbers(angular, "the angular velocity", 3)
         return self._send(Twist(vector(along), vector(about), str(frame or ""), duration, arm.name))
+
+    def send_wrench(
+        self, force: ArrayLike, torque: ArrayLike = (0, 0, 0), frame: str = "", duration: float | None = None
+    ) -> GoalHandle:
+        """Press on the surroundings with a force in N and a torque in N m, in a mode such as `impedance`.
+
+        Goals and twists go on moving the tool across the force. `frame` and `duration` are as for `send_twist`.
+        """
+        arm, duration = self._only_arm("a wrench"), _duration(duration, "a wrench")
+        along, about = _numbers(force, "the force", 3), _numbers(torque, "the torque", 3)
+        return self._send(WrenchGoal(vector(along), vector(about), str(frame or ""), duration, arm.name))
 
     def send_trajectory(
         self,
@@ -219,6 +264,8 @@ class Arm:
 
     def set_mode(self, name: str) -> None:
         """Switch to one of the config's `modes`, or back to `default`, between two control steps."""
+        if reason := self._link.info.unfit_modes.get(name):
+            raise InputError(unfit_mode(name, reason))
         if name not in self._link.info.modes:
             raise InputError(unknown("mode", name, self._link.info.modes))
         self._link.set_mode(name)
@@ -266,6 +313,20 @@ class Arm:
             raise InputError(f"{subject} is for one arm, and this robot has {len(arms)}. Use arm[{arms[0].name!r}]")
         return self._groups.arm(self._group.name if self._group else None, subject)
 
+    @cached_property
+    def _grippers(self) -> list[Group]:
+        """Those among its groups, or for one arm those that it carries."""
+        description, group = self._link.info.description, self._group
+        if group is None or not group.tool_link:
+            return self._groups.grippers
+        return [one for one in self._link.info.groups if one.is_gripper and carries(description, group, one)]
+
+    def _only_gripper(self, subject: str) -> Group:
+        if len(grippers := self._grippers) > 1:
+            count = f"this robot has {len(grippers)}"
+            raise InputError(f"{subject} is for one gripper, and {count}. Use arm[{grippers[0].name!r}]")
+        return Groups(tuple(grippers)).gripper(None, subject)
+
     def _gain_value(self, label: str, name: str, value: Any) -> float | list[float]:
         """A gain as one number or a list. A mapping from joint names leaves the other joints as they are."""
         if not isinstance(value, Mapping):
@@ -294,6 +355,15 @@ class Arm:
         if refusal := link.late_refusal:
             link.late_refusal = ""
             raise InputError(refusal)
+
+
+def _duration(given: Any, subject: str) -> float | None:
+    """The duration of a twist or a wrench in s. It is checked here, since a message could not carry a bad one."""
+    if given is None:
+        return None
+    (seconds,) = _numbers(given, "the duration", 1)
+    check_lasting(seconds, subject)
+    return seconds
 
 
 def _rows(values: Any, what: str, times: int, joints: int) -> Rows:

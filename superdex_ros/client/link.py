@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from superdex_ros.arrays import Array
 from superdex_ros.errors import Refused
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.motion.base import Input
@@ -37,6 +38,15 @@ class Link(ABC):
     @property
     @abstractmethod
     def fault(self) -> Fault | None: ...
+
+    @property
+    @abstractmethod
+    def holding(self) -> tuple[str, ...]:
+        """The grippers that hold something."""
+
+    @abstractmethod
+    def wrench(self, arm: str) -> Array | None:
+        """What the surroundings exert on this arm's tool, if that is measured."""
 
     @abstractmethod
     def sample(self) -> JointSample:

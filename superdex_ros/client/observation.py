@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from superdex_ros.arrays import Array
 from superdex_ros.model.transform import TransformRT
 
 
@@ -14,6 +15,8 @@ class Observation:
     velocity: dict[str, float]
     effort: dict[str, float]  # as the driver reports it. NaN if it reports none
     tool_poses: dict[str, TransformRT]  # in the root frame, by arm
+    wrenches: dict[str, Array]  # on the tool in the root frame's axes, for each arm that measures it
+    holding: bool
     mode: str
     fault: str | None
 
@@ -21,3 +24,8 @@ class Observation:
     def tool_pose(self) -> TransformRT | None:
         """The tool's pose in the root frame, if there is exactly one arm."""
         return next(iter(self.tool_poses.values())) if len(self.tool_poses) == 1 else None
+
+    @property
+    def wrench(self) -> Array | None:
+        """The force in N and the torque in N m on the tool, if there is exactly one arm and it measures them."""
+        return next(iter(self.wrenches.values()), None) if len(self.tool_poses) == 1 else None

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast
 
+from superdex_ros.arrays import Array
 from superdex_ros.client.link import Link, Ticket
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.motion.base import Input
@@ -22,6 +23,7 @@ WATCH_PERIOD_S = 0.1
 ANSWER_S = 10.0
 _SILENT_AFTER_S = 3.0
 _REPEAT_S = 0.1
+_FIRST_WRENCH_S = 2.0
 _LONGEST_WAIT_S = 0.05  # so that a condition which depends on something else is still looked at
 
 
@@ -38,6 +40,8 @@ class RemoteLink(Link):
         self._news = threading.Condition()  # it also guards all that the two threads share
         self._status: ControllerStatus | None = None
         self._sample: JointSample | None = None
+        self._wrenches: dict[str, Array] = {}
+        self._has_waited_for_wrench = False
         self._sampled_ns = 0
         self._simulated_s = 0.0  # with the episodes end to end
         self._quiet_watches = 0
@@ -67,6 +71,16 @@ class RemoteLink(Link):
             return Fault("gap", f"{self.name} has been silent for over {_SILENT_AFTER_S:g} s")
         status = self.status
         return Fault(cast(FaultKind, status.fault), status.reason) if status.fault else None
+
+    @property
+    def holding(self) -> tuple[str, ...]:
+        return self.status.holding
+
+    def wrench(self, arm: str) -> Array | None:
+        if arm in self.info.arms_with_wrench and arm not in self._wrenches and not self._has_waited_for_wrench:
+            self._has_waited_for_wrench = True  # its topic may connect later than the state's
+            self._wait(lambda: arm in self._wrenches, _FIRST_WRENCH_S)
+        return self._wrenches.get(arm)
 
     def wait_until_ready(self, timeout_s: float) -> None:
         """Wait for the first status and state, and for a node that is activating itself."""
@@ -169,6 +183,11 @@ class RemoteLink(Link):
             if self._sample:
                 self._simulated_s += max(sample.stamp_ns - self._sample.stamp_ns, 0) / 1e9
             self._sample, self._sampled_ns = sample, time.monotonic_ns()
+            self._news.notify_all()
+
+    def on_wrench(self, arm: str, wrench: Array) -> None:
+        with self._news:
+            self._wrenches[arm] = wrench
             self._news.notify_all()
 
     def on_info(self, info: RobotInfo) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from superdex_ros.arrays import Array
 from superdex_ros.client.link import Link, Ticket
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.motion.base import Input
@@ -28,9 +29,16 @@ class SessionLink(Link):
     def fault(self) -> Fault | None:
         return self._session.loop.fault
 
+    @property
+    def holding(self) -> tuple[str, ...]:
+        return self._session.loop.grippers.holding
+
+    def wrench(self, arm: str) -> Array | None:
+        return self._session.runtime.wrench(self._session.pace.now_ns, arm)
+
     def sample(self) -> JointSample:
         sim = self._session.sim
-        return JointSample(sim.now_ns, sim.plant.position, sim.plant.velocity, sim.plant.effort)
+        return JointSample(sim.now_ns, sim.plant.position, sim.plant.velocity, sim.plant.reported_effort)
 
     def ticks(self, seconds: float) -> Iterator[None]:
         self._require_open()

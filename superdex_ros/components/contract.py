@@ -40,6 +40,8 @@ class Hooks:
     reads: Any
     differentiates_target: bool | None
     compensates_gravity: bool | None
+    gives_way: bool | None
+    needs_wrench: bool | None
     plant_only: bool | None
     compute_signal: Callable[..., Any] | None
     get_tool: Callable[[], Tool] | None

@@ -20,10 +20,12 @@ from superdex_ros.loop.validate import check_coverage, check_gravity, with_tool_
 from superdex_ros.model.groups import Group, group_entries, make_groups
 from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.robot import RobotModel
+from superdex_ros.model.state import wrench_sensors
 from superdex_ros.model.transform import TransformRT
+from superdex_ros.model.wrench import wrench_sources
 from superdex_ros.motion.coordinator import MotionCoordinator
 from superdex_ros.motion.limits import MotionLimits
-from superdex_ros.settings.modes import errors_in_mode
+from superdex_ros.settings.modes import Modes
 from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 
 Changes = Mapping[str, Mapping[str, Any]]  # new params, by a controller's label and the param's name
@@ -41,9 +43,9 @@ class Outputs(NamedTuple):
 class Assembly:
     """Creates the components, puts each step's state in their reach, and runs them."""
 
-    def __init__(self, robot: RobotModel, modes: Mapping[str, Settings]) -> None:
-        """`modes` has the settings of each. A mode that names no controllers shares the default mode's."""
-        settings = modes[DEFAULT_MODE]
+    def __init__(self, robot: RobotModel, modes: Modes) -> None:
+        """A mode shares the default mode's controllers for the fingers that its own leave out."""
+        settings = modes.settings[DEFAULT_MODE]
         self._robot = robot
         factory = ComponentFactory(robot, settings.python_path)
         self._actor = factory.actor
@@ -52,7 +54,11 @@ class Assembly:
             robot, self.groups, MotionLimits.of(robot, settings.reference, settings.limits)
         )
         self._no_effort = frozen(np.zeros(robot.size))
-        self._inputs = StepInputs(self.motions, robot.home, self._no_effort, np.zeros((0, 6)), robot.dt, robot.dt)
+        self.wrenches = wrench_sources(robot, self.groups, settings)
+        self._no_readings = frozen(np.zeros((len(wrench_sensors(settings)), 6)))
+        self._inputs = StepInputs(
+            self.motions, robot.home, self._no_effort, self._no_readings, self.wrenches, robot.home, robot.dt, robot.dt
+        )
         # Each arm has a model and a tick. A robot with no tool has one of each, for its first group.
         arms = self.groups.arms or list(self.groups.values())[:1]
         self._kinematics = {arm.name: Kinematics(robot.prefab, arm.tool) for arm in arms}
@@ -62,10 +68,12 @@ class Assembly:
         self._sensors = Sensors(self._create_sensors(settings, factory), settings, self._inputs, getters)
         self._actuators = ActuatorChain(_command_actuators(settings, factory), robot.dt)
         self.controllers: dict[str, list[ControllerSlot]] = {}  # by mode
-        for mode in modes:
-            with errors_in_mode(mode):
+        for mode in list(modes.settings):
+            with modes.building(mode):
                 self.controllers[mode] = self._bind(mode, specs[mode], getters) if mode in specs else self._default
-        self.slots = {slot.label: slot for slots in self.controllers.values() for slot in slots}
+        self.slots: dict[str, ControllerSlot] = {}
+        for slots in self.controllers.values():
+            self.slots |= {slot.label: slot for slot in slots if slot.label not in self.slots}
 
     @property
     def tool(self) -> Tool | None:
@@ -98,7 +106,8 @@ class Assembly:
 
         After a gap in the states, the sensors are given `elapsed_s` as their `dt`.
         """
-        self._inputs.wrenches, self._inputs.sensor_dt = wrenches, elapsed_s or self._robot.dt
+        self._inputs.wrenches = wrenches if len(wrenches) else self._no_readings
+        self._inputs.sensor_dt = elapsed_s or self._robot.dt
         self.set_motion(position, velocity)
         if self._sensors.estimates_velocity:
             self.set_motion(position, self._sensors.estimate_velocity())
@@ -110,6 +119,15 @@ class Assembly:
         self._inputs.velocity = self._actor.velocity = velocity
         for kinematics in self._kinematics.values():
             kinematics.set_state(position, velocity)
+
+    def set_commanded(self, position: Array) -> None:
+        """Put the positions that the last command asked for in the components' reach."""
+        self._inputs.commanded = position
+
+    def assume_no_contact(self) -> None:
+        """Give every arm that measures its wrench one of zero, for a trial without a robot."""
+        for source in self.wrenches.values():
+            source.wrench = frozen(np.zeros(6))
 
     def tool_pose(self, arm: str) -> TransformRT:
         """This arm's tool in the root frame, at the present state."""
@@ -170,18 +188,16 @@ class Assembly:
     def _default(self) -> list[ControllerSlot]:
         return self.controllers[DEFAULT_MODE]
 
-    def _create_controllers(
-        self, modes: Mapping[str, Settings], factory: ComponentFactory
-    ) -> dict[str, list[ControllerSpec]]:
+    def _create_controllers(self, modes: Modes, factory: ComponentFactory) -> dict[str, list[ControllerSpec]]:
         """The controllers of each mode that has its own. Also makes `groups`, since a controller may bring a tool."""
-        robot, default = self._robot, modes[DEFAULT_MODE]
+        robot, default = self._robot, modes.settings[DEFAULT_MODE]
         entries = group_entries(default)
         self.groups = make_groups(robot, entries, default)
         specs: dict[str, list[ControllerSpec]] = {}
-        for mode, settings in modes.items():
+        for mode, settings in list(modes.settings.items()):
             if mode != DEFAULT_MODE and settings.controllers is default.controllers:
                 continue
-            with errors_in_mode(mode):
+            with modes.building(mode):
                 specs[mode] = [
                     create_controller(name, entry, robot, self.groups, factory)
                     for name, entry in settings.controllers.items()
@@ -219,7 +235,12 @@ class Assembly:
                     raise InputError(f"it reads {min(needed)}, so it is for one arm. Give it a 'group'", spec.key)
                 raise InputError(f"controller {name!r} reads {min(needed)}, so it needs a tool link", "tool")
             slots.append(slot)
-        check_coverage(self._robot, specs)
+        if mode != DEFAULT_MODE:
+            covered = [joint for spec in specs for joint in spec.joints]
+            fingers = np.setdiff1d(self.groups.fingers, covered)
+            shares = [(slot, np.intersect1d(slot.spec.joints, fingers)) for slot in self._default]
+            slots += [slot.narrowed(joints) for slot, joints in shares if len(joints)]
+        check_coverage(self._robot, [slot.spec for slot in slots])
         check_gravity(self._robot, slots)
         self._try_builtins(slots)
         return slots
@@ -227,6 +248,7 @@ class Assembly:
     def _try_builtins(self, slots: list[ControllerSlot]) -> None:
         """Refuse a built-in that cannot compute at the home pose. It has bad params: better to hear of it now."""
         self.set_motion(self._robot.home, self._no_effort)
+        self.assume_no_contact()
         for slot in slots:
             try:
                 if slot.spec.created.is_builtin:

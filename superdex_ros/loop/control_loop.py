@@ -7,9 +7,10 @@ import numpy as np
 
 from superdex_ros.arrays import Array, finite
 from superdex_ros.components.contract import ComponentError
-from superdex_ros.drivers import make_drivers
+from superdex_ros.drivers import make_drivers, make_gripper_drivers
 from superdex_ros.errors import InputError, Refused, errors_at_lines, unknown
 from superdex_ros.loop.assembly import Assembly, Changes
+from superdex_ros.loop.grippers import Grippers
 from superdex_ros.loop.inputs import InputQueue, cause_of
 from superdex_ros.loop.journal import Journal
 from superdex_ros.loop.mode import Mode
@@ -32,7 +33,7 @@ from superdex_ros.safety.guards.base import Effect, Measurement
 from superdex_ros.safety.stalls import StallMonitor
 from superdex_ros.safety.stop_plan import StopPlanner, horizon_ns
 from superdex_ros.safety.stopping import Stopping
-from superdex_ros.settings.modes import errors_in_mode, settings_by_mode
+from superdex_ros.settings.modes import Modes, unfit_mode
 from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 
 Phase = Literal["idle", "starting", "running"]
@@ -55,17 +56,25 @@ class ControlLoop:
     def __init__(self, settings: Settings, description: BotPrefab | None = None) -> None:
         self.settings = settings
         self.robot = robot = RobotModel(settings, description)
-        settings_of = settings_by_mode(settings)
-        self.assembly = Assembly(robot, settings_of)
+        self.mode_settings = modes = Modes(settings)
+        self.assembly = Assembly(robot, modes)
         self.groups, self.motions = self.assembly.groups, self.assembly.motions
         self.layout = ActionLayout(robot, self.groups, settings.actions, settings.rates.goal)
         self.sources = StateSources(robot, self.groups, settings)
         self.drivers = make_drivers(settings, robot.driver_joints)
         self._dynamics = Dynamics(robot)
+        self.grippers = Grippers(
+            robot, make_gripper_drivers(settings, robot.driver_joints), self.motions, self._dynamics
+        )
         self.collisions = CollisionModel(robot, self.groups, settings)
-        self.modes = {name: self._build_mode(name, own) for name, own in settings_of.items()}
+        self.modes: dict[str, Mode] = {}
+        for name, own in list(modes.settings.items()):
+            with modes.building(name):
+                self.modes[name] = self._build_mode(name, own)
         self.mode = self.modes[DEFAULT_MODE]
-        if self.mode.action_error and all(mode.action_error for mode in self.modes.values()):
+        if self.mode.action_error and all(
+            mode.action_error or name in modes.optional for name, mode in self.modes.items()
+        ):
             raise self.mode.action_error
         self._use(self.mode)
         self.stalls = StallMonitor(self.sources, robot.control_rate, settings.limits.stall_time)
@@ -120,6 +129,9 @@ class ControlLoop:
         """Forget where the arm was, since a simulation was reset. A loop that was running starts again."""
         self.journal.add_event(now_ns, "restart")
         self.stalls.reset()
+        self.grippers.reset()
+        for source in self.assembly.wrenches.values():
+            source.forget_zero()
         self.stopping.last_command, self._start_ns = None, NEVER
         if self.phase == "running":
             self._begin_starting(now_ns, NEVER)
@@ -149,6 +161,8 @@ class ControlLoop:
 
     def set_mode(self, now_ns: int, name: str) -> None:
         """Use this mode from the next step on. Raises `Refused` if the arm is past one of its limits now."""
+        if reason := self.mode_settings.unfit.get(name):
+            raise InputError(unfit_mode(name, reason))
         if name not in self.modes:
             raise InputError(unknown("mode", name, self.modes))
         if (mode := self.modes[name]) is self.mode:
@@ -168,8 +182,14 @@ class ControlLoop:
             before = self.motions.goals
             for group in self.motions.groups_serving(goal_id):
                 self.motions.halt(group, "it was cancelled", self._position)
+            self.motions.pushes.end(goal_id, "cancelled", "it was cancelled")
             self._fade_if_the_law_changed(before)
             self._report_ended_goals(now_ns)
+
+    def note_gripper_result(self, now_ns: int, driver: int, serial: int, failure: str = "") -> None:
+        """The gripper driver with this index has finished a goal. `failure` is why it could not carry it out."""
+        self.journal.add_event(now_ns, "gripper_result", driver=driver, serial=serial, failure=failure)
+        self.grippers.note_result(driver, serial, failure)
 
     # The three events
 
@@ -262,7 +282,7 @@ class ControlLoop:
             position: Array = self.check_start(now_ns, state).motion[0]
         except Fault:
             return None
-        self.motions.hold(position)
+        self.motions.hold(np.where(self.robot.mask(self.groups.fingers), self.motions.reference.position, position))
         return position
 
     # The control step
@@ -288,10 +308,12 @@ class ControlLoop:
         target_dt = gap_ns / 1e9 if has_stalled else self.robot.dt
         time = self.steps_since_start * self.robot.dt
         target_dt, feedforward = 0.0 if motions.has_jumped else target_dt, mode.feedforward.effort(motions.reference)
+        self.assembly.set_commanded(mode.output_limits.commanded)
         record.outputs = outputs = self.assembly.compute(mode.name, time, target_dt, feedforward)
-        record.actuated = effort = self._fade.apply(outputs.total)
+        effort, servo_target = mode.within_walls(self._fade.apply(outputs.total), outputs.servo_target, measurement)
+        record.actuated = effort = self.grippers.step(now_ns, position, velocity, effort)
         reference = motions.reference
-        target = mode.output_limits.target(reference.position, reference.velocity, outputs.servo_target)
+        target = mode.output_limits.target(reference.position, reference.velocity, servo_target)
         if not self.settings.dry_run:  # in a dry run the arm is not meant to follow
             effect = Effect(target[0], effort, self._holding_effort)
             for guard in mode.guards:
@@ -312,6 +334,10 @@ class ControlLoop:
         velocity = record.velocity = assembly.set_state(position, reported_velocity, state.wrenches, gap_s)
         is_as_reported = position is reported_position and velocity is reported_velocity
         motion = state.motion if is_as_reported else np.array([position, velocity])
+        record.wrenches = {}
+        for arm, source in assembly.wrenches.items():
+            source.update(record.now_ns, state, position, velocity)
+            record.wrenches[arm] = source.wrench
         record.tool_poses = {arm: assembly.tool_pose(arm) for arm in self.mode.watched_arms}
         return Measurement(record.now_ns, state, motion, record.tool_poses)
 
@@ -370,11 +396,11 @@ class ControlLoop:
         self._dynamics.refresh(position, measurement.motion[1])
         self.stalls.reset()
         self.stopping.last_command = None
-        for guard in self.mode.guards:
-            guard.start(measurement)
+        for source in self.assembly.wrenches.values():
+            source.restart()
         self._fade.reset()
-        self.motions.hold(position)
-        self.mode.output_limits.reset(self._command_at_rest(position))
+        self.grippers.start(position, state.effort)
+        self.mode.start(measurement, self._command_at_rest(position))
         self.phase, self._position = "running", position
         self.steps_since_start = self.inputs.applied_id = 0
 
@@ -394,6 +420,8 @@ class ControlLoop:
     def _become_idle(self, now_ns: int) -> None:
         if self.phase != "idle":
             self.stops += 1
+        if self.phase != "idle" and self.mode.floating_arms:  # the next start must not find the arm limp
+            self._use(self.modes[DEFAULT_MODE])
         self.phase = "idle"
         if self.fault:
             self._end_all_goals(now_ns, "faulted", self.fault.reason)
@@ -420,11 +448,8 @@ class ControlLoop:
             self._fade.note_gain_change()
 
     def _build_mode(self, name: str, settings: Settings) -> Mode:
-        with errors_in_mode(name):
-            robot = self.robot if name == DEFAULT_MODE else RobotModel(settings, self.robot.prefab)
-            return Mode(
-                name, settings, robot, self.assembly, self.layout, self.sources, self._dynamics, self.collisions
-            )
+        robot = self.robot if name == DEFAULT_MODE else RobotModel(settings, self.robot.prefab)
+        return Mode(name, settings, robot, self.assembly, self.layout, self.sources, self._dynamics, self.collisions)
 
     def _use(self, mode: Mode) -> None:
         self.mode = mode
@@ -442,14 +467,15 @@ class ControlLoop:
                 self.assembly.reset_controllers(mode.name)
             except ComponentError as error:
                 raise Refused(str(error)) from None
-        if mode.controllers is not self.mode.controllers or self.motions.goals.has_gains:
+        earlier = self.mode
+        if mode.floating_arms or earlier.floating_arms:  # what is left of an effort would push an arm that floats
+            self._fade.reset()
+        elif mode.controllers is not earlier.controllers or self.motions.goals.has_gains:
             self._fade.note_gain_change()
         self._use(mode)
-        for guard in mode.guards:
-            guard.start(self.measurement)
-        mode.output_limits.reset(command)
-        position = unwrapped(command.position, self._position, self.robot.continuous)
-        hand_over(self.motions, mode, command._replace(position=position))
+        command = command._replace(position=unwrapped(command.position, self._position, self.robot.continuous))
+        mode.start(self.measurement, command)
+        hand_over(self.motions, earlier, mode, command)
 
     def _command_at_rest(self, position: Array) -> Command:
         return Command(position, np.zeros(len(position)), self._dynamics.holding_effort(position))

@@ -1,5 +1,7 @@
 """One controller in the loop: what it reads and drives, resolved once, and the call to it."""
 
+import copy
+import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -53,6 +55,8 @@ def create_controller(
     with errors_at_key(key):
         if settings.joints is None and not settings.group and hooks.get_controlled_dofs:
             joints = robot.driven_indices(robot.names(hooks.get_controlled_dofs()), "init")
+        elif settings.joints is None and not settings.group and hooks.gives_way and len(groups.arms) == 1:
+            joints = robot.driven_among(groups.arms[0].joints)  # and not the fingers
         tool = hooks.get_tool() if hooks.get_tool else None
     on_position = np.isin(joints, robot.on_position)
     if on_position.any() != on_position.all():
@@ -113,6 +117,12 @@ class ControllerSlot:
         """Whether it adds gravity. A class may make that depend on its params."""
         stated = self.spec.created.hooks.compensates_gravity
         return bool(_GRAVITY_FIELDS & self.reads) if stated is None else bool(stated)
+
+    def narrowed(self, joints: Indices) -> "ControllerSlot":
+        """The same controller, with its gains, for only these of its joints."""
+        slot = copy.copy(self)
+        slot.spec, slot._mask = dataclasses.replace(self.spec, joints=joints), self._robot.mask(joints)
+        return slot
 
     def compute(self) -> Array:
         """Its output for every DOF, copied: efforts, or the positions for a servo. It is zero on others' joints."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from superdex_ros.arrays import Array, clamp
 from superdex_ros.errors import InputError
 from superdex_ros.loop.controller_slot import ControllerSlot
@@ -29,8 +27,7 @@ class Feedforward:
                 raise InputError(problem, f"{slot.spec.key}.feedforward")
         self.is_fed = robot.mask([joint for slot in chosen for joint in slot.spec.joints])
         self._is_on, self._dynamics = bool(chosen), dynamics
-        self._damping = np.array([joint.damping for joint in robot.joints])
-        self._friction = np.array([joint.friction for joint in robot.joints])
+        self._damping, self._friction = robot.damping, robot.friction
         self._sliding = robot.by_kind(_SLIDING)
 
     def effort(self, reference: Reference) -> Array | None:

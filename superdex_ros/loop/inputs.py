@@ -120,8 +120,12 @@ class InputQueue:
             for motion in motions:
                 group = motion.reference.group.name
                 self._motions.halt(group, "a newer goal took its place", position, status="replaced")
+            if push := sent.push(mode.abilities):
+                self._motions.pushes.end_on(push.arm, "replaced", "a newer wrench took its place")
             return
         self._motions.begin(record.now_ns, arrival, motions, position)
+        if push := sent.push(mode.abilities):
+            self._motions.pushes.begin(record.now_ns, arrival.id, push)
         record.was_set, self.applied_id = True, arrival.id
         if isinstance(sent, Action):
             record.action = sent.values

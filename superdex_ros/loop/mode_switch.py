@@ -23,6 +23,8 @@ def check_switch(mode: Mode, measurement: Measurement, motions: MotionCoordinato
                 guard.check_takeover(reference)
     except Fault as fault:
         raise Refused(f"{refusal}: {fault.reason}") from None
+    if unfelt := [arm for arm in sorted(mode.arms_needing_a_wrench) if mode.wrenches[arm].wrench is None]:
+        raise Refused(f"{refusal}: it needs the wrench of {unfelt[0]!r}, and the sensor's topic has not been heard")
     is_too_fast = abs(measurement.motion[1]) > _SPEED_SHARE * robot.velocity_limit
     if names := robot.names(joint for joint in robot.driven if is_too_fast[joint]):
         raise Refused(f"{refusal}: {names[0]} is near its velocity limit. Let the arm slow down first")
@@ -31,24 +33,30 @@ def check_switch(mode: Mode, measurement: Measurement, motions: MotionCoordinato
         raise Refused(f"{refusal}: {names[0]} is using more effort than its limit there")
 
 
-def hand_over(motions: MotionCoordinator, mode: Mode, command: Command) -> None:
+def hand_over(motions: MotionCoordinator, earlier: Mode, mode: Mode, command: Command) -> None:
     """Let each group's motion go on under this mode, or end it. `command` is the last one sent.
 
     The command has the measured position of an effort joint and the commanded one of a position joint,
     which is where each is known to be without a jump.
     """
     for name, motion in motions.motions.items():
+        motions.pushes.end_on(name, "cancelled", "the mode was changed")
         reference = motion.reference
+        if name in motions.grips and not motion.load:  # it is meant to be away from its reference while it holds
+            continue
         distances = abs(command.position[reference.dofs] - reference.position)
+        has_given_way = name in earlier.yielding_arms and mode.controllers is not earlier.controllers
         if motion.load or motion.is_discontinuous:
             motions.halt(name, "the mode was changed", command.position)
         elif reason := _why_it_cannot_go_on(motion, mode):
             motions.halt(name, f"in the mode {mode.name!r}, {reason}", command.position)
         if motion.is_discontinuous or (motion.is_finished and reference.is_at_rest):
             # A soft mode may have let the arm be moved, and a stiff one must not pull it back.
-            if largest(distances / mode.limits.goal_error[reference.dofs]) > 1:
+            if has_given_way or largest(distances / mode.limits.goal_error[reference.dofs]) > 1:
                 motions.halt(name, "the mode was changed", command.position, at=command.position)
-        elif _lags_too_far(motion, mode, command):
+        elif name in mode.floating_arms:  # its reference marks the place for its walls
+            motions.halt(name, "the mode was changed", command.position, at=command.position)
+        elif has_given_way or _lags_too_far(motion, mode, command):
             motions.resume(name, command.position, command.velocity)
 
 

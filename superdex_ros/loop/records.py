@@ -14,7 +14,9 @@ from superdex_ros.motion.status import GoalStatus
 from superdex_ros.safety.driver_message import Command
 
 RefusalCause = Literal["", "malformed", "target", "inactive", "flood", "rival"]
-EventKind = Literal["activate", "stop", "clear_fault", "restart", "set_params", "set_mode", "cancel", "fault"]
+EventKind = Literal[
+    "activate", "stop", "clear_fault", "restart", "set_params", "set_mode", "cancel", "fault", "gripper_result"
+]
 
 
 @dataclass(slots=True)
@@ -57,6 +59,7 @@ class StepRecord:
     position: Array | None = None  # unwrapped
     velocity: Array | None = None  # reported or estimated
     tool_poses: Mapping[str, TransformRT] | None = None  # of the arms that a guard watches
+    wrenches: Mapping[str, Array | None] | None = None  # on the tool, for the arms that measure it
     reference_position: Array | None = None
     reference_velocity: Array | None = None
     reference_poses: Mapping[str, TransformRT] | None = None  # of the arms that a controller holds to a pose

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from superdex_ros.arrays import Array, frozen
 from superdex_ros.components.binding import Binding, Getter
 from superdex_ros.components.contract import ComponentError, Created, errors_at_key
@@ -58,7 +60,10 @@ class Sensors:
         if sensor.name in getters:
             raise InputError("a sensor needs a name that no other sensor or field of the tick has", key)
         row = self._wrench_sensors.index(sensor.name) if sensor.name in self._wrench_sensors else None
-        own: dict[str, Getter] = {"wrench": lambda _: inputs.wrenches[row], "dt": lambda _: inputs.sensor_dt}
+        own: dict[str, Getter] = {
+            "wrench": lambda _: np.nan_to_num(inputs.wrenches[row]),
+            "dt": lambda _: inputs.sensor_dt,
+        }
         with errors_at_key(key):
             binding = Binding(sensor.instance, "compute_signal", {**getters, **own})
         if "wrench" in binding.fields and row is None:

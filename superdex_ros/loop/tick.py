@@ -1,6 +1,6 @@
 """Everything that a component can read in one control step."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from superdex_ros.model.groups import Group
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT, transform
+from superdex_ros.model.wrench import WrenchSource
 from superdex_ros.motion.coordinator import MotionCoordinator
 
 POSITION_FIELDS = ("target_pose", "pose_dofs")  # the joint reference, under its two names
@@ -26,6 +27,8 @@ TOOL_FIELDS = {
     POSE_FIELD,
     "target_twist",
     "target_task_gains",
+    "target_wrench",
+    "tool_wrench",
 }
 
 
@@ -36,7 +39,9 @@ class StepInputs:
     motions: MotionCoordinator
     position: Array
     velocity: Array
-    wrenches: Array
+    wrenches: Array  # as the sensors report them
+    tool_wrenches: Mapping[str, WrenchSource]  # by arm
+    commanded: Array  # the positions that were last asked for
     sensor_dt: float  # s
     target_dt: float  # s. It is 0 where the reference has jumped, which must not be differentiated
     time: float = 0.0
@@ -78,6 +83,15 @@ class Tick:
     def signals(self) -> dict[str, Any]:
         return self._inputs.signals
 
+    @property
+    def tool_wrench(self) -> Array | None:
+        source = self._inputs.tool_wrenches.get(self._arm)
+        return None if source is None or source.wrench is None else self._in_world_axes(source.wrench)
+
+    @property
+    def commanded_pose(self) -> Array:
+        return self._inputs.commanded
+
     # The reference
 
     @property
@@ -97,8 +111,17 @@ class Tick:
 
     @property
     def target_twist(self) -> Array:
-        twist = self._inputs.motions.reference.tool_twist(self._arm)
-        return np.ravel(twist.reshape(2, 3) @ self._kinematics.world_from_root.rotation_matrix().T)
+        return self._in_world_axes(self._inputs.motions.reference.tool_twist(self._arm))
+
+    @property
+    def target_wrench(self) -> Array | None:
+        wrench = self._inputs.motions.reference.groups[self._arm].wrench
+        return None if wrench is None else self._in_world_axes(wrench)
+
+    @property
+    def target_acceleration(self) -> Array:
+        motion = self._inputs.motions.reference.smooth_motion()
+        return np.zeros(self._robot.size) if motion is None else motion[1]
 
     @property
     def pose_leads(self) -> bool:
@@ -126,6 +149,14 @@ class Tick:
     @property
     def effort_limits(self) -> Array:
         return self._robot.effort_limit
+
+    @property
+    def dof_friction(self) -> Array:
+        return self._robot.friction
+
+    @property
+    def dof_damping(self) -> Array:
+        return self._robot.damping_with_driver
 
     @property
     def world_from_root(self) -> TransformRT:
@@ -168,6 +199,13 @@ class Tick:
     def bias_effort(self) -> Array:
         """Coriolis, and gravity only where this loop owns it, so that a law which adds this is right on any arm."""
         return self._kinematics.bias(gravity=self._robot.loop_owns_gravity)
+
+    def _in_world_axes(self, pair: Array) -> Array:
+        """A twist or a wrench that is given along the root frame's axes."""
+        world_from_root = self._kinematics.world_from_root
+        if world_from_root.is_identity():
+            return pair.copy()
+        return np.ravel(pair.reshape(2, 3) @ world_from_root.rotation_matrix().T)
 
 
 FIELDS = tuple(name for name, member in vars(Tick).items() if isinstance(member, property))

@@ -101,6 +101,8 @@ def check_actions_are_served(robot: RobotModel, slots: Sequence[ControllerSlot],
         served = joints_reading(slots, *fields)
         if kind != "joint_effort":
             served = np.union1d(served, robot.on_position)
+        if kind not in _REACHES and part.settings.anchor != "live":
+            served = np.union1d(served, robot.on_action)
         if ignoring := robot.names(joint for joint in part.joints if joint not in served):
             problem = f"no controller of {ignoring[0]} reads {fields[0]}, so this part would do nothing"
             raise InputError(problem, part.key)

@@ -10,14 +10,17 @@ import numpy as np
 
 from superdex_ros.arrays import Array, Indices, selector
 from superdex_ros.errors import InputError, unknown
+from superdex_ros.model.jaws import Jaws, make_jaws
 from superdex_ros.model.kinematics import Kinematics, Tool
 from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.spec import parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose
-from superdex_ros.settings.schema import Box, GroupSettings, Pose, Settings, ToolSettings, Vector
+from superdex_ros.settings.per_joint import expand
+from superdex_ros.settings.schema import Box, GripperSettings, GroupSettings, Pose, Settings, ToolSettings, Vector
 
 ARM, GRIPPER, OTHER = "arm", "gripper", "other"  # the groups that a config does not have to name
+_HEAVIEST_FINGER = 0.5  # kg
 # The usual names of an arm's base. In robosuite's models, fixed_base_link is turned against the base.
 _BASE_NAME = re.compile(r"(^|[_/])((?<!fixed_)base(_link)?|link_?0|link_base)$", re.IGNORECASE)
 
@@ -33,6 +36,16 @@ class Group:
     base_link: str = ""
     workspace: Box | None = None  # the group's own, in the root frame
     is_gripper: bool = False
+    jaws: Jaws | None = None  # of a gripper
+
+    def known_jaws(self) -> Jaws:
+        """A gripper's jaws. Raises `InputError` if it is not known which way they open."""
+        if not (self.jaws and self.jaws.open):
+            key = GRIPPER if self.name == GRIPPER else f"groups.{self.name}"
+            raise InputError(
+                f"the description does not show which way {self.name!r} opens. Set {key}.open and {key}.closed"
+            )
+        return self.jaws
 
     @property
     def dofs(self) -> Indices:
@@ -54,6 +67,7 @@ class Groups(Mapping[str, Group]):
     def __init__(self, groups: tuple[Group, ...]) -> None:
         self._by_name = {group.name: group for group in groups}
         self.arms = [group for group in groups if group.tool_link]
+        self.grippers = [group for group in groups if group.is_gripper]
 
     def __getitem__(self, name: str) -> Group:
         return self._by_name[name]
@@ -67,7 +81,7 @@ class Groups(Mapping[str, Group]):
     @property
     def fingers(self) -> Indices:
         """The DOFs of all grippers."""
-        return np.array([dof for group in self.values() if group.is_gripper for dof in group.joints], dtype=np.intp)
+        return np.array([dof for group in self.grippers for dof in group.joints], dtype=np.intp)
 
     def named(self, name: str, key: str = "") -> Group:
         """The group of this name. An error is reported at the config's `key`."""
@@ -88,6 +102,19 @@ class Groups(Mapping[str, Group]):
             raise InputError(f"{subject} is for one arm, so it must name its group: {names}", key)
         return self.arms[0]
 
+    def gripper(self, name: str | None, subject: str, key: str = "") -> Group:
+        """The gripper of this name, or with no name the only gripper. `subject` is what needs it, for an error."""
+        if name:
+            if not self.named(name, key).is_gripper:
+                raise InputError(f"{subject} needs a gripper, and the group {name!r} is none", key)
+            return self[name]
+        if not self.grippers:
+            raise InputError(f"{subject} needs a gripper, and no driver of this robot has a finger joint", key)
+        if len(self.grippers) > 1:
+            names = ", ".join(gripper.name for gripper in self.grippers)
+            raise InputError(f"{subject} is for one gripper, so it must name its group: {names}", key)
+        return self.grippers[0]
+
     def having(self, joints: Indices) -> list[Group]:
         """The groups that have any of these DOFs."""
         chosen = set(joints.tolist())
@@ -107,6 +134,7 @@ def make_groups(robot: RobotModel, entries: Mapping[str, GroupSettings], setting
     keys = {name: f"groups.{name}." if settings.groups else "" for name in entries}
     parts = [part for part in settings.actions.parts.values() if part.type == "gripper"]
     fingers = {dof for dof in robot.driven.tolist() if any(robot.joint_names[dof] in (p.joints or ()) for p in parts)}
+    fingers.update(robot.on_action.tolist())
     chains = {
         name: set(prefab.dofs_of(prefab.chain(entry.tool.link, f"{keys[name]}tool.link"))) & set(robot.driven.tolist())
         for name, entry in entries.items()
@@ -116,7 +144,7 @@ def make_groups(robot: RobotModel, entries: Mapping[str, GroupSettings], setting
     groups = []
     for name, entry in entries.items():
         if entry.tool is None:
-            groups.append(Group(name, tuple(sorted(named[name])), is_gripper=True))
+            groups.append(_gripper(robot, name, named[name], settings))
             continue
         # A joint that carries two arms, such as a torso's, belongs to neither unless one of them names it.
         elsewhere = [joints for other, joints in (*chains.items(), *named.items()) if other != name]
@@ -128,7 +156,10 @@ def make_groups(robot: RobotModel, entries: Mapping[str, GroupSettings], setting
             problem = f"{strays[0]} does not move {entry.tool.link}. Leave it out: a gripper is a group of its own"
             raise InputError(problem, f"{keys[name]}joints")
         groups.append(_arm(prefab, name, entry, entry.tool, joints, keys[name]))
-    return Groups((*groups, *_leftover_groups(robot, groups, fingers)))
+    made = Groups((*groups, *_leftover_groups(robot, groups, fingers, settings)))
+    if strays := robot.names(np.setdiff1d(robot.on_action, made.fingers)):
+        raise InputError(f"{strays[0]} has a gripper's driver, and is not in a gripper's group", "drivers")
+    return made
 
 
 def _named_joints(robot: RobotModel, entries: Mapping[str, GroupSettings]) -> dict[str, set[int]]:
@@ -156,7 +187,24 @@ def _arm(prefab: BotPrefab, name: str, entry: GroupSettings, tool: ToolSettings,
     return Group(name, tuple(sorted(joints)), tool.link, tool.offset or Pose(), base_link, entry.workspace)
 
 
-def _leftover_groups(robot: RobotModel, groups: list[Group], fingers: set[int]) -> list[Group]:
+def _gripper(robot: RobotModel, name: str, joints: set[int], settings: Settings) -> Group:
+    """Its open and closed positions are its own entry's, or else the top-level gripper's, or else an action part's."""
+    dofs = np.array(sorted(joints), dtype=np.intp)
+    own, key = settings.groups.get(name, GripperSettings()), f"groups.{name}"
+    if settings.gripper and own.open is None and not own.force:
+        own, key = settings.gripper, GRIPPER
+    for part_name, part in settings.actions.parts.items():
+        names = part.joints or (robot.names(robot.driven_among(dofs)) if part.group == name else ())
+        has_ends = part.type == "gripper" and part.open is not None and part.closed is not None
+        if own.open is None and has_ends and set(names) == set(robot.names(dofs)):
+            key = f"actions.parts.{part_name}"
+            ends = (expand(getattr(part, end), names, f"{key}.{end}").tolist() for end in ("open", "closed"))
+            opened, closed = (dict(zip(names, end, strict=True)) for end in ends)
+            own = GripperSettings(open=opened, closed=closed, force=own.force)
+    return Group(name, tuple(dofs.tolist()), is_gripper=True, jaws=make_jaws(robot, dofs, own, key))
+
+
+def _leftover_groups(robot: RobotModel, groups: list[Group], fingers: set[int], settings: Settings) -> list[Group]:
     """A gripper for the joints that each arm carries, and one more group for whatever is still left."""
     prefab = robot.prefab
     left = set(robot.driven.tolist()).difference(*(group.joints for group in groups))
@@ -164,22 +212,31 @@ def _leftover_groups(robot: RobotModel, groups: list[Group], fingers: set[int]) 
     above = {
         dof: set(prefab.dofs_of(prefab.chain(link.name))) for link in prefab.links for dof in prefab.dofs_of([link])
     }
-    made = []
-    if len(arms) > 1:
-        for arm in arms:
-            carried = {dof for dof in left if above[dof].issuperset(arm.joints)}
-            made.append(Group(f"{arm.name}_{GRIPPER}", tuple(sorted(carried)), is_gripper=True))
-            left -= carried
-    else:
-        carried = {dof for dof in left if dof in fingers or (arms and above[dof].issuperset(arms[0].joints))}
-        made.append(Group(GRIPPER, tuple(sorted(carried)), is_gripper=True))
-        left -= carried
-    made = [group for group in [*made, Group(OTHER if groups else ARM, tuple(sorted(left)))] if group.joints]
+    # A joint that carries more is the wrist of an arm whose tool frame is further up, and must be guarded as one.
+    light = fingers | {dof for dof in left if _carried_mass(prefab, dof) < _HEAVIEST_FINGER}
+    grippers = {GRIPPER: left & fingers} if len(arms) <= 1 else {}
+    for arm in arms:
+        name = GRIPPER if len(arms) == 1 else f"{arm.name}_{GRIPPER}"
+        grippers[name] = grippers.get(name, set()) | {dof for dof in left & light if above[dof].issuperset(arm.joints)}
+    made = [_gripper(robot, name, joints, settings) for name, joints in grippers.items() if joints]
+    if left := left.difference(*grippers.values()):
+        made.append(Group(OTHER if groups else ARM, tuple(sorted(left))))
     for group in made:
         if any(other.name == group.name for other in groups):
             problem = f"{', '.join(robot.names(group.joints))} would be left over for a second group of this name"
             raise InputError(f"{problem}. Put them in a group", f"groups.{group.name}")
     return made
+
+
+def _carried_mass(prefab: BotPrefab, dof: int) -> float:
+    """The mass of all the links that this DOF moves, in kg."""
+    return sum(link.mass for link in prefab.links if dof in prefab.dofs_of(prefab.chain(link.name)))
+
+
+def carries(prefab: BotPrefab, arm: Group, gripper: Group) -> bool:
+    """Whether the gripper is at the end of this arm."""
+    link = next(link for link in prefab.links if link.joint is prefab.dof_joints[gripper.joints[0]])
+    return set(prefab.dofs_of(prefab.chain(link.name))).issuperset(arm.joints)
 
 
 def reach(robot: RobotModel, tool: Tool) -> tuple[Vector, float]:

@@ -210,7 +210,7 @@ def _read_equalities(model: Any, joints: dict[str, Joint], links: set[str]) -> l
                 if leader.effort_limit == 0 and follower.effort_limit != 0 and slope:
                     leader.mimic = Mimic(follower.name, 1 / slope, -offset / slope)  # the motor leads
                 else:
-                    follower.mimic = Mimic(leader.name, slope, offset)
+                    follower.mimic = Mimic(leader.name, slope, offset, bool(slope) and follower.effort_limit != 0)
         elif kind == int(mujoco.mjtEq.mjEQ_CONNECT) and int(model.eq_objtype[index]) == int(mujoco.mjtObj.mjOBJ_BODY):
             child, parent = model.body(first).name, model.body(second).name
             if {child, parent} <= links:

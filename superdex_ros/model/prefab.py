@@ -24,6 +24,7 @@ class Mimic:
     joint: str
     multiplier: float = 1.0
     offset: float = 0.0
+    is_reversible: bool = False  # whether the description leaves open which of the two has the motor
 
 
 @dataclass

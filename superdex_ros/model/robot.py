@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from superdex_ros.arrays import Array, Indices, clamp, frozen
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.model import franka
+from superdex_ros.model.coupling import coupling_matrix
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.load import load_bot_prefab_from_file
-from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.model.prefab import BotPrefab, Mimic
+from superdex_ros.model.spec import build_spec
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.settings.per_joint import expand
 from superdex_ros.settings.schema import DriverSettings, LimitSettings, PerJoint, Settings
@@ -42,20 +44,33 @@ class RobotModel:
         self.prefab = _adapted(description or _load(settings), settings)
         self.joints = self.prefab.dof_joints
         self.joint_names = [joint.name for joint in self.joints]
-        # This refuses what the rest of the package cannot handle, such as a floating base.
-        self._kinematics = Kinematics(self.prefab)
+        build_spec(self.prefab)  # to refuse what the rest of the package cannot handle, such as a floating base
         self._prismatic = np.array([joint.type == "Prismatic" for joint in self.joints])
         self.driver_joints = self._share_out_joints(settings.drivers)
         self.driven_names = [name for names in self.driver_joints.values() for name in names]
         self.driven = self.indices(self.driven_names)
         self.on_effort = self._on("effort", settings.drivers)
         self.on_position = self._on("position", settings.drivers)
+        self.on_action = self._on("action", settings.drivers)  # of grippers that are sent goals, and move by themselves
         self._read_limits(settings.limits)
         self._read_hardware_limits()
         self.home = self._read_home(settings.home)
         armature = self.per_joint(settings.armature, "armature", [joint.armature for joint in self.joints])
         for joint, inertia, position in zip(self.joints, armature.tolist(), self.home.tolist(), strict=True):
             joint.armature, joint.default_position = inertia, position
+        self._kinematics = Kinematics(self.prefab)
+        motors = np.union1d(self.driven, self.indices(joint.name for joint in self.prefab.actuated_joints()))
+        self._coupling = coupling_matrix(self.prefab, self._kinematics, self.home, motors)
+        # What each DOF has to overcome, with that of the joints which follow it.
+        motions = np.eye(self.size) if self._coupling is None else self._coupling
+        self.friction = frozen(np.dot([joint.friction for joint in self.joints], abs(motions)))
+        self.damping = frozen(np.dot([joint.damping for joint in self.joints], motions**2))
+        # A trajectory controller's p pulls toward a position that is `delay` old, which acts as more damping.
+        hold = np.zeros(self.size)
+        for name, joints in self.driver_joints.items():
+            if (driver := settings.drivers[name]).kind == "effort":
+                hold[self.indices(joints)] = expand(driver.p, joints, f"drivers.{name}.p", 0.0)
+        self.damping_with_driver = frozen(self.damping + hold * self.delay)
 
     @property
     def size(self) -> int:
@@ -114,6 +129,20 @@ class RobotModel:
                 position[index] = joint.mimic.multiplier * leader + joint.mimic.offset
         return position
 
+    def motion_of(self, dof: int) -> Array:
+        """How far every DOF moves when this one moves by 1."""
+        motion: Array = (np.eye(self.size) if self._coupling is None else self._coupling)[:, dof]
+        return motion
+
+    def coupled(self, mass: Array) -> Array:
+        """A mass matrix in which each DOF also carries the inertia of the joints that follow it."""
+        return mass if self._coupling is None else self._coupling.T @ mass @ self._coupling
+
+    def mass_at(self, position: Array) -> Array:
+        """The `coupled` mass matrix at this position of every DOF."""
+        self._kinematics.set_state(position)
+        return self.coupled(self._kinematics.mass_matrix())
+
     @property
     def root_from_world(self) -> TransformRT:
         return self._kinematics.world_from_root.inverse()
@@ -136,17 +165,13 @@ class RobotModel:
 
     def greatest_inertia(self) -> Array:
         """About the most inertia that each DOF has to move with the others held still, in kg m^2 or kg."""
-        inertias = []
-        for pose in self.sample_poses(_INERTIA_POSES):
-            self._kinematics.set_state(pose)
-            inertias.append(self._kinematics.mass_matrix().diagonal())
-        greatest: Array = np.max(inertias, axis=0)
+        greatest: Array = np.max([self.mass_at(pose).diagonal() for pose in self.sample_poses(_INERTIA_POSES)], axis=0)
         return greatest
 
     def _share_out_joints(self, drivers: Mapping[str, DriverSettings]) -> dict[str, list[str]]:
         shares: dict[str, list[str]] = {}
         named = [name for driver in drivers.values() for name in driver.joints or ()]
-        for name, driver in drivers.items():
+        for name, driver in sorted(drivers.items(), key=lambda entry: entry[1].kind == "action"):
             key = f"drivers.{name}.joints"
             taken = [joint for joints in shares.values() for joint in joints]
             rest = [joint.name for joint in self.prefab.actuated_joints() if joint.name not in named + taken]
@@ -160,8 +185,8 @@ class RobotModel:
                     raise InputError(f"joint {joint.name!r} mimics {joint.mimic.joint!r}. Drive that one", key)
         return shares
 
-    def _on(self, interface: str, drivers: Mapping[str, DriverSettings]) -> Indices:
-        chosen = (names for driver, names in self.driver_joints.items() if drivers[driver].interface == interface)
+    def _on(self, kind: str, drivers: Mapping[str, DriverSettings]) -> Indices:
+        chosen = (names for driver, names in self.driver_joints.items() if drivers[driver].kind == kind)
         return self.indices(name for names in chosen for name in names)
 
     def _read_limits(self, limits: LimitSettings) -> None:
@@ -248,4 +273,18 @@ def _adapted(description: BotPrefab, settings: Settings) -> BotPrefab:
     if settings.fix_base:
         for joint in prefab.joints:
             joint.type = "Hard" if joint.type == "Free" else joint.type
+    _let_named_joints_lead(prefab, {name for driver in settings.drivers.values() for name in driver.joints or ()})
     return prefab
+
+
+def _let_named_joints_lead(prefab: BotPrefab, named: set[str]) -> None:
+    """Where the description does not say which of some coupled joints has the motor, it is the one that is driven."""
+    for leader in prefab.joints:
+        if leader.name not in named or not (own := leader.mimic) or not own.is_reversible or own.joint in named:
+            continue
+        for joint in prefab.joints:
+            earlier = Mimic(own.joint) if joint.name == own.joint else joint.mimic
+            if earlier and earlier.joint == own.joint:
+                slope = earlier.multiplier / own.multiplier
+                joint.mimic = Mimic(leader.name, slope, earlier.offset - slope * own.offset, is_reversible=True)
+        leader.mimic = None

@@ -11,6 +11,7 @@ from superdex_ros.model.robot import RobotModel
 from superdex_ros.settings.schema import DEFAULT_STATE_TIMEOUT, Settings
 
 NEVER = -(2**61)  # ns: the arrival time of something that has not arrived
+SLOW_STATE_TIMEOUT = 2.0  # s, at least, for a gripper that moves by itself. No control step depends on its state
 _NO_WRENCHES = frozen(np.zeros((0, 6)))
 
 
@@ -20,7 +21,7 @@ class State(NamedTuple):
     motion: Array  # 2 x n: positions as the driver reports them, then velocities
     received_ns: int  # when the source that will go stale first was last measured, or else when it was last heard
     oldest: int = 0  # that source, as an index into `StateSources.names`
-    wrenches: Array = _NO_WRENCHES  # a row for each sensor that has a topic
+    wrenches: Array = _NO_WRENCHES  # a row for each sensor that has a topic. An optional one has NaN until it is heard
     effort: Array | None = None  # NaN for a joint whose driver reports none
 
     @classmethod
@@ -44,7 +45,10 @@ class StateSources:
         leaders = {joint.mimic.joint if joint.mimic else joint.name for joint in moving_a_tool if joint.num_dofs}
         self.required: Indices = np.union1d(robot.driven, robot.indices(leaders))
         seconds = robot.per_joint(settings.state.timeout, "state.timeout", DEFAULT_STATE_TIMEOUT)
+        seconds = np.where(robot.mask(robot.on_action), np.maximum(seconds, SLOW_STATE_TIMEOUT), seconds)
         joints = [round(seconds[dof] * 1e9) if dof in self.required else -2 * NEVER for dof in range(robot.size)]
+        # These sensors count only once they have been heard.
+        self.optional_rows = [row for row, name in enumerate(self.wrench_sensors) if settings.sensors[name].optional]
         self.timeouts_ns = joints + [min(joints)] * len(self.wrench_sensors)
 
     def is_fresh(self, now_ns: int, state: State) -> bool:

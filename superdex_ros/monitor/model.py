@@ -4,9 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
+from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.runtime.status import ControllerStatus
 
 STALE_AFTER_S = 3.0
+_FRESH_S = 0.5
 JOINT_TOPICS = ("goal", "reference", "measured", "command")
 JOINT_COLUMNS = ("Joint", "Goal", "Reference", "State", "Effort", "Saturated")
 BUTTONS = {
@@ -38,6 +42,8 @@ class View:
     joints: Sequence[tuple[str, ...]] = ()  # by JOINT_COLUMNS
     enabled: frozenset[str] = frozenset()  # of BUTTONS
     reply: str = ""
+    modes: Sequence[str] = ()  # that can be switched to
+    mode: str = ""
 
 
 class MonitorModel:
@@ -48,6 +54,8 @@ class MonitorModel:
         self.reply = ""
         self._diagnostics: dict[tuple[str, str], Diagnostic] = {}
         self._statuses: dict[str, ControllerStatus] = {}
+        self._infos: dict[str, RobotInfo] = {}
+        self._wrenches: dict[tuple[str, str], tuple[Sequence[float], float]] = {}
         self._joints: dict[tuple[str, str], tuple[dict[str, float], float]] = {}
 
     def controllers(self) -> list[str]:
@@ -63,6 +71,17 @@ class MonitorModel:
 
     def on_status(self, node: str, status: ControllerStatus) -> None:
         self._statuses[node] = status
+
+    def on_info(self, node: str, info: RobotInfo) -> None:
+        self._infos[node] = info
+
+    def on_wrench(self, node: str, arm: str, wrench: Sequence[float], now: float) -> None:
+        self._wrenches[node, arm] = (wrench, now)
+
+    def is_floating_in(self, node: str, mode: str) -> bool:
+        """Whether the node is in this mode now, and its arm is limp there."""
+        info, status = self._infos.get(node), self._statuses.get(node)
+        return bool(info and status and status.mode == mode and mode in info.floating_modes)
 
     def on_joints(self, node: str, topic: str, names: Sequence[str], values: Sequence[float], now: float) -> None:
         self._joints[node, topic] = (dict(zip(names, values, strict=False)), now)
@@ -100,8 +119,9 @@ class MonitorModel:
             "recover": fault or not self._is_ok("checks"),
         }
         facts = {
-            "Mode": status.mode if status else "-",
             "Goal": _newest_goal(status),
+            **self._grippers(status, now),
+            **self._tool_wrenches(now),
             "Nearest": _nearest(self._values("clearance")),
             "Goal rate": _rate(timing, "goal"),
             "Control rate": _rate(timing, "control"),
@@ -122,6 +142,8 @@ class MonitorModel:
             self._rows(loop, now),
             frozenset(button for button, is_enabled in applies.items() if is_enabled),
             self.reply,
+            self._infos[self.selected].modes if self.selected in self._infos else (),
+            status.mode if status else "",
         )
 
     def _is_controller(self, node: str) -> bool:
@@ -135,9 +157,37 @@ class MonitorModel:
         diagnostic = self._diagnostics.get((self.selected, part))
         return diagnostic.values if diagnostic else {}
 
+    def _grippers(self, status: ControllerStatus | None, now: float) -> dict[str, str]:
+        if (info := self._infos.get(self.selected)) is None:
+            return {}
+        measured, received = self._joints.get((self.selected, "measured"), ({}, now))
+        facts = {}
+        for group in (group for group in info.groups if group.jaws):
+            names = [info.prefix + info.description.dof_joints[dof].name for dof in group.joints]
+            parts = ["holding" if status and group.name in status.holding else "not holding"]
+            if group.jaws and group.jaws.open and measured.keys() >= set(names) and now - received < _FRESH_S:
+                opening = group.jaws.opening(np.array([measured[name] for name in names]))
+                parts.insert(0, f"{max(opening, 0.0):.0%} open")
+            facts[group.name.replace("_", " ").capitalize()] = ", ".join(parts)
+        return facts
+
+    def _tool_wrenches(self, now: float) -> dict[str, str]:
+        if (info := self._infos.get(self.selected)) is None:
+            return {}
+        facts = {}
+        for arm in info.arms:
+            wrench, received = self._wrenches.get((self.selected, arm), ((), now))
+            text = "-" if arm in info.arms_with_wrench else "not measured"
+            if wrench and now - received < _FRESH_S:
+                force = ", ".join(f"{round(value, 1) + 0.0:.1f}" for value in wrench[:3])
+                torque = ", ".join(f"{round(value, 2) + 0.0:.2f}" for value in wrench[3:])
+                text = f"force {force} N; torque {torque} N m"
+            facts["Wrench" if len(info.arms) == 1 else f"Wrench of {arm}"] = text
+        return facts
+
     def _rows(self, loop: Mapping[str, str], now: float) -> list[tuple[str, ...]]:
         known = [self._joints.get((self.selected, topic), ({}, now)) for topic in JOINT_TOPICS]
-        fresh = [values if now - received < 0.5 else {} for values, received in known]
+        fresh = [values if now - received < _FRESH_S else {} for values, received in known]
         rows = []
         for name in dict.fromkeys(name for values, _ in known for name in values):
             cells = [f"{round(values[name], 3) + 0.0:.3f}" if name in values else "-" for values in fresh]

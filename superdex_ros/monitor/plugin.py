@@ -21,7 +21,7 @@ class MonitorPlugin(Plugin):  # type: ignore[misc]
         self.setObjectName("SuperdexMonitor")
         model = MonitorModel()
         self._link = MonitorLink(context.node, model)
-        self._widget = MonitorWidget(model, self._link.request)
+        self._widget = MonitorWidget(model, self._link.request, self._link.set_mode)
         self._widget.setObjectName("SuperdexMonitorWidget")
         context.add_widget(self._widget)
 

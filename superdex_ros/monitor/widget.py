@@ -20,16 +20,31 @@ def _label() -> QtWidgets.QLabel:
     return label
 
 
+class _ModeBox(QtWidgets.QComboBox):  # type: ignore[misc]
+    """A list that only a click can change. A stray key or turn of the wheel must not make the arm limp."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
+
+    def wheelEvent(self, event: QtCore.QEvent) -> None:
+        event.ignore()
+
+
 class MonitorWidget(QtWidgets.QWidget):  # type: ignore[misc]
     """Shows the selected controller, and passes on clicks."""
 
-    def __init__(self, model: MonitorModel, request: Callable[[str], None]) -> None:
-        """`request` is given the key of a button that was pressed."""
+    def __init__(self, model: MonitorModel, request: Callable[[str], None], set_mode: Callable[[str], None]) -> None:
+        """`request` is given the key of a button that was pressed, and `set_mode` the mode that was chosen."""
         super().__init__()
         self.setWindowTitle("superdex_ros monitor")
         self._model = model
         self.nodes = QtWidgets.QComboBox()
         self.nodes.textActivated.connect(lambda name: setattr(model, "selected", name))
+        self.modes = _ModeBox()
+        self.modes.textActivated.connect(set_mode)
+        mode_row = QtWidgets.QFormLayout()
+        mode_row.addRow("Mode:", self.modes)
         self.headline, self.detail, self.facts, self.reply = _label(), _label(), _label(), _label()
         self.table = QtWidgets.QTableWidget(0, len(JOINT_COLUMNS))
         self.table.setHorizontalHeaderLabels(JOINT_COLUMNS)
@@ -52,6 +67,7 @@ class MonitorWidget(QtWidgets.QWidget):  # type: ignore[misc]
         layout.addWidget(self.nodes)
         layout.addWidget(self.headline)
         layout.addLayout(row)  # above what changes in height, so that Stop never moves
+        layout.addLayout(mode_row)
         for widget in (self.detail, self.facts, self.table, self.reply):
             layout.addWidget(widget)
         self.timer = QtCore.QTimer(self)
@@ -65,6 +81,12 @@ class MonitorWidget(QtWidgets.QWidget):  # type: ignore[misc]
             self.nodes.clear()
             self.nodes.addItems(names)
             self.nodes.setCurrentText(self._model.selected)
+        if list(view.modes) != [self.modes.itemText(index) for index in range(self.modes.count())]:
+            self.modes.clear()
+            self.modes.addItems(list(view.modes))
+        self.modes.setEnabled(len(view.modes) > 1)
+        if not self.modes.view().isVisible():  # it shows the node's mode, and not one that was refused
+            self.modes.setCurrentText(view.mode)
         self.headline.setText(view.headline)
         self.headline.setStyleSheet(
             f"background: {_COLOURS[view.level]}; color: white; font-weight: bold; padding: 6px"

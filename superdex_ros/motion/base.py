@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -14,10 +14,12 @@ from superdex_ros.model.groups import Group, Groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.parts import ActionLayout, ActionLoad
+from superdex_ros.motion.push import Push
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.status import Obstruction, Shortfall
 
 MAX_MAGNITUDE = 1e6  # of any number in an input
+TOOL_FRAME = "tool"
 
 
 class Goal(NamedTuple):
@@ -57,6 +59,7 @@ class Motion(ABC):
         self.pace = math.inf  # for its partners: the largest share of its way that it could cover in the next period
         self.is_streamed = False  # whether its goal is one of a stream, which slides along what is in its way
         self.may_press = False  # whether its goal is meant to press the tool on an obstacle
+        self.grip_force: float | None = None  # N, if it sets a gripper's force. Zero is no limit
 
     def begin(self, measured: Array) -> None:
         """Take over the reference. `measured` is the position of the group's joints."""
@@ -94,6 +97,10 @@ class Motion(ABC):
         if self.goal.pose:
             pose = reference.kinematics.pose_at(measured)
             distance, angle = pose.distance_to(self.goal.pose)
+            if reference.wrench is not None and (force := math.hypot(*reference.wrench[:3])):
+                # Along a force that was asked for, it is the surface that says where the tool is.
+                way = np.subtract(self.goal.pose.p, pose.p)
+                distance = math.hypot(*np.cross(way, reference.wrench[:3] / force))
             if distance <= limits.goal_distance and angle > limits.goal_angle and self.holds_orientation:
                 return Shortfall("the tool", angle, limits.goal_angle, "rad")
             return Shortfall("the tool", distance, limits.goal_distance, "m")
@@ -133,6 +140,7 @@ class Abilities:
     frames: Mapping[str, TransformRT]  # root_from_frame, for each fixed frame
     followed: frozenset[int]  # the DOFs that go where the reference says
     pose_followers: frozenset[str]  # the arms that have a controller which reads the tool's reference
+    wrench_takers: Mapping[str, Callable[[], object]]  # by arm: the present params of the controller that exerts one
     actions: ActionLayout
     action_refusal: str  # why this mode's controllers cannot serve the actions, if they cannot
 
@@ -163,6 +171,15 @@ class Abilities:
             raise InputError(f"{rule} fixed to the base: {', '.join(frames)}; not {name!r}")
         return frames[name] if name else TransformRT()
 
+    def axes_of(self, arm: Group, frame: str, subject: str) -> TransformRT | None:
+        """The pose of a fixed frame, or None for the tool's. The tool's link will do if it has the tool's axes."""
+        names = [TOOL_FRAME]
+        if arm.tool and arm.tool.link_from_tool.distance_to(TransformRT())[1] == 0:
+            names += [arm.tool_link, self.prefix + arm.tool_link]
+        if frame in names:
+            return None
+        return self.root_from_frame(arm, frame, f"{subject}'s frame must be {TOOL_FRAME!r}, or")
+
 
 @dataclass(frozen=True)
 class Input(ABC):
@@ -185,6 +202,10 @@ class Input(ABC):
 
         `present` is each group's motion until now, and `measured` is the position of every DOF.
         """
+
+    def push(self, abilities: Abilities) -> Push | None:
+        """The wrench that it asks for, beside the motions."""
+        return None
 
 
 def check_numbers(values: Sequence[float], what: str) -> None:

@@ -13,11 +13,13 @@ from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.base import Input, Motion
 from superdex_ros.motion.following.recognition import StreamRecognizer
 from superdex_ros.motion.following.senders import RIVAL
-from superdex_ros.motion.joint_move import stopping_move
+from superdex_ros.motion.grip import Grip
+from superdex_ros.motion.joint_move import JointMove, stopping_move
 from superdex_ros.motion.limits import MotionLimits
+from superdex_ros.motion.push import Pushes
 from superdex_ros.motion.reference import Reference
 from superdex_ros.motion.settling import Settling
-from superdex_ros.motion.status import GoalStatus, Status
+from superdex_ros.motion.status import GoalStatus, Obstruction, Status, blocked
 
 
 class Arrival(NamedTuple):
@@ -63,7 +65,9 @@ class MotionCoordinator:
         self.reference = Reference(robot, groups, limits)
         self.ended: list[GoalStatus] = []  # until the loop takes them
         self.has_jumped = False  # whether a reference was stepped in the last period
-        self._groups = groups
+        self._will_jump = False
+        self.grips = {group.name: Grip(self.reference.groups[group.name]) for group in groups.grippers}
+        self.pushes = Pushes(self.reference, self.ended)
         self._tasks: dict[str, _Task] = {}
         self._failures: dict[int, GoalStatus] = {}  # of goals whose other groups are still on their way
         self._goals: Goals | None = None
@@ -116,19 +120,25 @@ class MotionCoordinator:
                 task.motion.kind = motion.kind
             else:
                 self._replace(task, motion, measured)
+            if grip := self.grips.get(motion.reference.group.name):
+                grip.begin(motion)
             task.goal_id = task.newest_id = arrival.id
             task.expires_ns = now_ns + motion.load.timeout_ns if motion.load else None
         self._goals = None
 
     def advance(self, now_ns: int, measured: Array) -> None:
         """Advance the reference by one control period, and judge the goals at this position of every DOF."""
-        has_moved = self.has_jumped = False
-        for task in self._tasks.values():
+        has_moved, self.has_jumped, self._will_jump = False, self._will_jump, False
+        for name, task in self._tasks.items():
             if task.expires_ns is not None and now_ns >= task.expires_ns:
                 self._expire(task, measured)
             if task.motion.has_lapsed:
                 self._replace(task, task.motion.successor(), measured)
             motion, reference = task.motion, task.motion.reference
+            if grip := self.grips.get(name):
+                has_moved |= self._watch_grip(task, grip, now_ns, measured[reference.dofs])
+                if grip.is_slow:
+                    continue
             if not motion.is_finished:
                 goal = motion.goal
                 motion.advance(now_ns, measured[reference.dofs])
@@ -144,6 +154,7 @@ class MotionCoordinator:
             has_moved = True
         if has_moved:
             self.reference.gather()
+        self.pushes.advance(now_ns)
 
     def has_expired_effort(self, now_ns: int) -> int | None:
         """The timeout in ns, if an action's effort has outlasted it."""
@@ -178,6 +189,23 @@ class MotionCoordinator:
             reference.set_directly(at[reference.dofs])
         self._replace(task, stopping_move(reference, measured[reference.dofs]), measured)
 
+    def back_off(self, arm: str, obstruction: Obstruction, measured: Array, at: Array, to: Array) -> None:
+        """Block an arm's goal. Its reference is stopped `at` one position of its joints, and moves `to` another."""
+        task = self._tasks[arm]
+        motion, reference = task.motion, task.motion.reference
+        motion.obstruction = obstruction
+        shortfall = motion.shortfall(measured[reference.dofs])
+        if task.goal_id is not None and shortfall.size > shortfall.tolerance:
+            self._failures.setdefault(task.goal_id, blocked(task.goal_id, shortfall, motion.destination, obstruction))
+            for name in set(self.groups_serving(task.goal_id)) - {arm, *self.grips}:
+                other = self._tasks[name].motion.reference
+                self._replace(self._tasks[name], stopping_move(other, measured[other.dofs]), measured)
+        reference.set_directly(at)
+        retreat = JointMove(reference, to)
+        retreat.is_streamed = motion.is_streamed  # so that the stream's next goal is still one of a stream
+        self._replace(task, retreat, measured)
+        self._will_jump = True
+
     def groups_serving(self, goal_id: int | None) -> list[str]:
         """The groups that this goal waits for. With None, all groups."""
         return [name for name, task in self._tasks.items() if goal_id in (None, task.goal_id)]
@@ -190,6 +218,7 @@ class MotionCoordinator:
         """End every goal, since the loop has stopped."""
         for task in self._tasks.values():
             self._end(task, status, reason)
+        self.pushes.end(None, status, reason)
 
     def _replace(self, task: _Task, motion: Motion, measured: Array) -> None:
         task.motion.is_finished = True  # so that other groups no longer keep to its pace
@@ -208,13 +237,27 @@ class MotionCoordinator:
             self._replace(task, motion.successor(), measured)
         motion.load = task.expires_ns = self._goals = None
 
+    def _watch_grip(self, task: _Task, grip: Grip, now_ns: int, measured: Array) -> bool:
+        """Judge a gripper and its goal. Returns whether its reference has moved."""
+        motion, reference = task.motion, grip.reference
+        grip.update(now_ns, motion, measured)
+        has_ended = grip.is_slow or (motion.is_finished and reference.is_at_rest)
+        if task.goal_id is not None and has_ended and (verdict := grip.verdict(task.goal_id, motion, measured)):
+            self._conclude(task, verdict)
+        if grip.is_slow and (measured != reference.position).any():
+            reference.set_directly(measured)
+            return True
+        return False
+
     def _judge(self, task: _Task, goal_id: int, now_ns: int, measured: Array) -> None:
         task.settling = task.settling or Settling(task.motion, now_ns, measured)
-        if (verdict := task.settling.verdict(goal_id, now_ns, measured)) is None:
-            return
+        if verdict := task.settling.verdict(goal_id, now_ns, measured):
+            self._conclude(task, verdict)
+
+    def _conclude(self, task: _Task, verdict: GoalStatus) -> None:
         if verdict.status != "reached":
-            self._failures.setdefault(goal_id, verdict)
-        self._release(task, goal_id)
+            self._failures.setdefault(verdict.id, verdict)
+        self._release(task, verdict.id)
 
     def _end(self, task: _Task, status: Status, reason: str) -> None:
         if task.goal_id is not None:

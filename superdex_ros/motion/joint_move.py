@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from superdex_ros.arrays import Array, largest
 from superdex_ros.errors import BadTarget, InputError
+from superdex_ros.model.robot import RobotModel
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
 from superdex_ros.motion.progress import Progress
 from superdex_ros.motion.reference import GroupReference
@@ -100,8 +102,10 @@ class JointGoal(Input):
                 kept = earlier.goal.position  # or each goal would start from where sliding had pushed these joints
             named = on_nearest_turn(reference, np.array([by_dof.get(dof, 0.0) for dof in group.joints]))
             moves.append(JointMove(reference, np.where([dof in by_dof for dof in group.joints], named, kept)))
-        for move in moves:
-            move.partners = [other for other in moves if other is not move]
+        # A gripper that moves by itself has its own pace, which nothing waits for.
+        paced = [move for move in moves if move.reference.group.joints[0] not in abilities.robot.on_action]
+        for move in paced:
+            move.partners = [other for other in paced if other is not move]
         return list(moves)
 
     def _by_dof(self, abilities: Abilities) -> dict[int, float]:
@@ -110,8 +114,19 @@ class JointGoal(Input):
             raise InputError(f"the goal has {counts}. Give a position for each name")
         check_numbers(self.positions, "the goal")
         robot = abilities.robot
-        by_dof = dict(zip(abilities.driven_dofs(self.names, "the goal"), self.positions, strict=True))
+        names, positions = zip(*map(partial(_on_leader, robot), self.names, self.positions), strict=True)
+        by_dof = dict(zip(abilities.driven_dofs(names, "the goal"), positions, strict=True))
         for dof, position in by_dof.items():
             if not robot.lower[dof] <= position <= robot.upper[dof]:
                 raise BadTarget(f"the goal {robot.describe_range(dof, position)}")
         return by_dof
+
+
+def _on_leader(robot: RobotModel, name: str, position: float) -> tuple[str, float]:
+    """A goal for either of two coupled joints, as one for the joint that is driven, where both could be."""
+    mimic = robot.joints[robot.joint_names.index(name)].mimic if name in robot.joint_names else None
+    return (
+        (mimic.joint, (position - mimic.offset) / mimic.multiplier)
+        if mimic and mimic.is_reversible
+        else (name, position)
+    )

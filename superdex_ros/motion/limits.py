@@ -1,6 +1,7 @@
 """How fast the reference may move, and how near the arm must come to a goal."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from superdex_ros.model.robot import RobotModel
 from superdex_ros.settings.schema import LimitSettings, ReferenceSettings
 
 DEFAULT_GOAL_ERROR = (0.01, 0.002)  # rad, m
+_YIELDING_FACTOR = 5.0  # times that
 _JERK_TIME_ON_EFFORT, _JERK_TIME_ON_POSITION = 0.05, 0.03  # s. A servo smooths its command further
 _EFFORT_SHARE = 0.6  # of a joint's limit, for accelerating its inertia
 _TRAILING_SHARE = 0.6  # of limits.tracking_error
@@ -76,8 +78,13 @@ class MotionLimits:
         reference: ReferenceSettings,
         limits: LimitSettings,
         weakest_hold: Hold = "feedforward",
+        yielding: Sequence[int] = (),
     ) -> "MotionLimits":
-        """`weakest_hold` is how the mode's softest controller holds its joints to the reference."""
+        """`weakest_hold` is how the mode's softest controller holds its joints to the reference.
+
+        `yielding` are the DOFs whose controllers give way, and so end further from a goal.
+        """
+        goal_error = robot.by_kind(DEFAULT_GOAL_ERROR) * np.where(robot.mask(yielding), _YIELDING_FACTOR, 1.0)
         velocity, acceleration = _bounds(robot, reference, _MOVING)
         ceilings = _ceilings(robot, reference, limits, velocity, acceleration)
         following_velocity, following_acceleration = _bounds(robot, reference, _FOLLOWING[weakest_hold], *ceilings)
@@ -95,7 +102,7 @@ class MotionLimits:
             following_acceleration._replace(joints=stop),
             jerk_time,
             reference.servo_lag,
-            robot.per_joint(limits.goal_error, "limits.goal_error", robot.by_kind(DEFAULT_GOAL_ERROR)),
+            robot.per_joint(limits.goal_error, "limits.goal_error", goal_error),
             limits.goal_distance,
             limits.goal_angle,
         )

@@ -1,5 +1,6 @@
 """The parts of an action. Each takes its slice of the flat action, and writes its share of the target."""
 
+import dataclasses
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -198,13 +199,21 @@ class GripperPart(JointPart):
 
     keys: ClassVar[set[str]] = {"joints", "group", "scale", "offset", "open", "closed", "step"}
 
-    def _prepare(self, settings: PartSettings, key: str, robot: RobotModel) -> None:
+    def __init__(self, settings: PartSettings, key: str, robot: RobotModel, groups: Groups) -> None:
         if settings.joints is None and settings.group is None:
-            raise InputError("name the gripper's joints", f"{key}.joints")
+            if len(groups.grippers) != 1:
+                raise InputError("name the gripper's joints", f"{key}.joints")
+            settings = dataclasses.replace(settings, group=groups.grippers[0].name)
+        self._ends = np.full((2, robot.size), np.nan)  # open and closed, where the gripper's group knows them
+        for group in groups.grippers:
+            if group.jaws and group.jaws.open:
+                self._ends[:, group.dofs] = group.jaws.open, group.jaws.closed
+        super().__init__(settings, key, robot, groups)
+
+    def _prepare(self, settings: PartSettings, key: str, robot: RobotModel) -> None:
         Part.__init__(self, settings, key, ["gripper"], ())
-        # Which end is open differs from hand to hand, so it is never guessed.
-        self._open = self._read("open", self.names)
-        self.travel = self._read("closed", self.names) - self._open
+        self._open = self._read("open", self.names, self._ends[0, self.joints])
+        self.travel = self._read("closed", self.names, self._ends[1, self.joints]) - self._open
         if not self.travel.all():
             raise InputError("must differ from 'open'", f"{key}.closed")
 

@@ -58,6 +58,7 @@ class GroupReference:
         # Set while a controller is given a pose directly. The joints' reference is then only a posture.
         self.direct_pose: TransformRT | None = None
         self.direct_twist = np.zeros(6)
+        self.wrench: Array | None = None  # that the tool is asked to exert, in N and N m
         self.may_press = False  # whether the present motion is meant to press the tool on an obstacle
         self.is_following = False  # whether the present motion keeps to its sender's pace
         self._earlier_velocity = self.velocity

@@ -2,7 +2,7 @@
 
 from superdex_ros.arrays import Array, largest
 from superdex_ros.motion.base import Motion
-from superdex_ros.motion.status import GoalStatus, Obstruction, Shortfall
+from superdex_ros.motion.status import GoalStatus, Obstruction, Shortfall, blocked
 
 # A goal is reached once the arm is within the tolerance and has stopped there, so that the next starts from rest.
 _STOPPED_NS, _STOPPED = 100_000_000, 0.05  # for this long, the joints have kept within this share of the tolerance
@@ -63,7 +63,4 @@ class Settling:
         return largest(abs(measured - before) / self._allowance) > 1
 
     def _blocked(self, goal_id: int, shortfall: Shortfall, obstruction: Obstruction) -> GoalStatus:
-        subject, size, _, unit = shortfall
-        stop = f"{subject} stopped {size:.3g} {unit} from {self._motion.destination}"
-        reason = f"{stop}, because {obstruction.description}"
-        return GoalStatus(goal_id, "blocked", reason, obstruction.cause, size, unit)
+        return blocked(goal_id, shortfall, self._motion.destination, obstruction)

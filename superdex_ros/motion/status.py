@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Status = Literal["active", "reached", "blocked", "replaced", "cancelled", "faulted", "refused"]
-Cause = Literal["", "reach", "limit", "workspace", "collision", "load"]
+Cause = Literal["", "reach", "limit", "workspace", "collision", "contact", "load"]
 
 
 class Obstruction(NamedTuple):
@@ -33,3 +33,10 @@ class GoalStatus:
     cause: Cause = ""  # for a goal that is blocked
     shortfall: float = 0.0  # how far from a blocked goal the arm is, in `unit`
     unit: str = ""
+
+
+def blocked(goal_id: int, shortfall: Shortfall, destination: str, obstruction: Obstruction) -> GoalStatus:
+    """The status of a goal that has been given up this far from its `destination`, such as "its goal"."""
+    subject, size, _, unit = shortfall
+    reason = f"{subject} stopped {size:.3g} {unit} from {destination}, because {obstruction.description}"
+    return GoalStatus(goal_id, "blocked", reason, obstruction.cause, size, unit)

@@ -64,6 +64,7 @@ class FreeRunning(Pace):
             return
         messages = self.runtime.control_step(now_ns)
         self._send(self.runtime.confirm(self._clock(), messages))
+        self._send_to_grippers()
         self.control_ticks.note(now_ns)
         if self.intake:
             self.intake.work(self._clock())

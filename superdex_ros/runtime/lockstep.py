@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from superdex_ros.runtime.outputs import Messages
 from superdex_ros.runtime.pace import Pace
 from superdex_ros.runtime.runtime import Runtime
 
-_FRAME = re.compile(r"episode (\d{1,18})(?: late (\d{1,18}))?", re.ASCII)
+_FRAME = re.compile(r"episode (\d{1,18})(?: late (\d{1,18}))?(?: finished((?: \d{1,18})+))?", re.ASCII)
 
 
 class SimulatedState(NamedTuple):
@@ -24,21 +25,25 @@ class SimulatedState(NamedTuple):
     late_ns: int  # how long a simulated delay has held it up
     names: tuple[str, ...]
     values: Array  # as from `state_values`
+    finished: tuple[int, ...] = ()  # for each gripper that takes goals, the serial of the last that it has finished
 
 
-def to_frame(episode: int, late_ns: int) -> str:
+def to_frame(state: SimulatedState) -> str:
     """The frame_id of a state in lockstep."""
-    return f"episode {episode} late {late_ns}" if late_ns else f"episode {episode}"
+    late = f" late {state.late_ns}" if state.late_ns else ""
+    finished = " ".join([" finished", *map(str, state.finished)]) if state.finished else ""
+    return f"episode {state.episode}{late}{finished}"
 
 
-def from_frame(frame: str) -> tuple[int, int]:
-    """The episode and the lateness in ns. Raises `InputError` for a state that is not from a simulator in lockstep.
+def from_message(stamp_ns: int, frame: str, names: tuple[str, ...], values: Array) -> SimulatedState:
+    """Read a state. Raises `InputError` for one that is not from a simulator in lockstep.
 
     That is why lockstep, which skips some checks, cannot drive a real arm.
     """
     if (match := _FRAME.fullmatch(frame)) is None:
         raise InputError("this state is not from a simulator in lockstep")
-    return int(match[1]), int(match[2] or 0)
+    finished = tuple(map(int, (match[3] or "").split()))
+    return SimulatedState(int(match[1]), stamp_ns, int(match[2] or 0), names, values, finished)
 
 
 class Lockstep(Pace):
@@ -51,6 +56,7 @@ class Lockstep(Pace):
         self.episode: int | None = None
         self.stamp_ns = -1  # of the last step in this episode
         self.episode_start_ns = 0  # on the loop's clock
+        self._finished: tuple[int, ...] = ()
         self._goal_cadence = Cadence(runtime.loop.settings.rates.goal)
 
     @property
@@ -75,19 +81,28 @@ class Lockstep(Pace):
         for index, wrench in enumerate(wrenches):
             self.runtime.merger.update_wrench(now_ns - state.late_ns, index, wrench)
 
-    def step(self, state: SimulatedState, wrenches: Sequence[ArrayLike]) -> Messages:
-        """Take one control step, after a goal step if one is due. Returns the messages that were sent."""
+    def step(self, state: SimulatedState, wrenches: Sequence[ArrayLike]) -> list[int]:
+        """Take one control step, after a goal step if one is due.
+
+        Returns how many messages were sent to each driver, and then to each gripper that takes goals.
+        """
         if self.episode not in (None, state.episode) or state.stamp_ns < self.stamp_ns:
             self.begin_episode(state.episode)
         self.episode, self.stamp_ns = state.episode, state.stamp_ns
         if state.names:
             self.receive(state, wrenches)
+        for driver, (serial, earlier) in enumerate(zip_longest(state.finished, self._finished)):
+            if serial and serial != earlier:
+                self.runtime.loop.note_gripper_result(self.now_ns, driver, serial)
+        self._finished = state.finished
         if self._goal_cadence.take(state.stamp_ns):
             self._on_goal_tick(self.now_ns)
         messages = self.runtime.control_step(self.now_ns)
         self._send(messages)
+        commanded = self._send_to_grippers()
         self.after_control_step()
-        return messages
+        grippers = range(len(self.runtime.loop.grippers.drivers))
+        return [int(message is not None) for message in messages] + [commanded.count(driver) for driver in grippers]
 
 
 class LockstepFollower:
@@ -121,7 +136,7 @@ class LockstepFollower:
             # The wrenches of a state that was lost were lost with it.
             if state.names and len(wrenches) < len(self._pace.runtime.loop.sources.wrench_sensors):
                 return
-            self._answer = [*key, *(int(message is not None) for message in self._pace.step(state, wrenches))]
+            self._answer = [*key, *self._pace.step(state, wrenches)]
         self._state = None
         self._wrenches.clear()
         self._acknowledge(self._answer)

@@ -73,8 +73,8 @@ class Outputs:
         assert latest
         assert latest.command
         if planner.on_effort and not planner.driver_plays_it:
-            # Repeated, since one can be lost.
-            return DriverMessage.single(EFFORT, np.zeros_like(latest.command.effort[planner.dofs]))
+            # No effort but that of a grip. It is repeated, since one can be lost.
+            return DriverMessage.single(EFFORT, planner.hold(latest.command.position).points[0, EFFORT])
         if self._rest_ns is not None and planner in self._finished:
             return None
         has_ended = self._rest_ns is not None and now_ns >= self._rest_ns

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
 
+from superdex_ros.drivers.grippers import FingerCommand
 from superdex_ros.loop.records import ArrivalRecord
 from superdex_ros.motion.base import Input
 from superdex_ros.motion.following.trajectory import Trajectory
@@ -29,6 +30,7 @@ class Pace(ABC):
         self.runtime, self._send = runtime, send
         self.intake = TrajectoryIntake(runtime)
         self.show_policy: Callable[[JointSample], None] | None = None
+        self.send_to_gripper: Callable[[int, FingerCommand], None] = lambda driver, command: None
         self.after_control_step: Callable[[], None] = lambda: None
         self.timers: dict[str, TimerStats] = {}
         self._policy_is_answering = False
@@ -77,6 +79,18 @@ class Pace(ABC):
         if goal_id is None:
             self.intake.drop(self.now_ns)
         self.runtime.loop.cancel(self.now_ns, goal_id)
+
+    def _send_to_grippers(self) -> list[int]:
+        """Send the goals that the last control step has queued. Returns the indices of their drivers."""
+        loop = self.runtime.loop
+        commands = loop.grippers.take_commands()
+        if loop.settings.dry_run:
+            for driver, command in commands:
+                loop.note_gripper_result(self.now_ns, driver, command.serial, "this is a dry run")
+            return []
+        for driver, command in commands:
+            self.send_to_gripper(driver, command)
+        return [driver for driver, _ in commands]
 
     def _on_goal_tick(self, now_ns: int) -> None:
         runtime = self.runtime

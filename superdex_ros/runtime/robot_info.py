@@ -21,6 +21,9 @@ class RobotInfo:
     prefix: str
     groups: tuple[Group, ...]
     modes: tuple[str, ...]
+    unfit_modes: Mapping[str, str]  # optional ones that were left out, each with the reason
+    floating_modes: tuple[str, ...]  # those in which an arm is limp
+    arms_with_wrench: tuple[str, ...]
     controllers: Mapping[str, tuple[str, ...]]  # the joints of each, by its label
     is_lockstep: bool
     loop_id: str = field(compare=False)  # it tells one configure from the next
@@ -31,7 +34,10 @@ class RobotInfo:
             loop.robot.prefab,
             loop.settings.prefix,
             tuple(loop.groups.values()),
-            tuple(loop.modes),
+            tuple(name for name in loop.modes if name not in loop.mode_settings.unfit),
+            dict(loop.mode_settings.unfit),
+            tuple(name for name, mode in loop.modes.items() if mode.floating_arms),
+            tuple(loop.assembly.wrenches),
             {label: tuple(loop.robot.names(slot.spec.joints)) for label, slot in loop.assembly.slots.items()},
             is_lockstep,
             uuid.uuid4().hex,

@@ -1,5 +1,6 @@
 """State messages in, driver messages out."""
 
+import copy
 import time
 from collections import deque
 from typing import NamedTuple
@@ -73,12 +74,12 @@ class Runtime:
             if self.loop.phase == "running":
                 self.loop.stop(now_ns, Fault("state", "the state's time jumped back: the simulation was reset"))
         try:
-            heard = self.merger.update(now_ns - max(late_ns or 0, 0), names, values)
+            self.merger.update(now_ns - max(late_ns or 0, 0), names, values)
         except InputError as error:
             self.drop_state(error)
             return []
         if (drivers := self._drivers_of.get(names)) is None:
-            drivers = self._learn(names, heard)
+            drivers = self._learn(names)
         self._stamps[names] = stamp_ns
         log.note(now_ns, names, drivers, late_ns)
         if drivers and drivers[0] == self.loop.drivers[0].name:
@@ -108,6 +109,20 @@ class Runtime:
                 velocity = loop.measurement.motion[1]
         assert state.effort is not None
         return JointSample(self.stamp_ns, position, velocity, state.effort)
+
+    def wrench(self, now_ns: int, arm: str) -> Array | None:
+        """What the surroundings exert on this arm's tool, if that is measured."""
+        if (source := self.loop.assembly.wrenches.get(arm)) is None:
+            return None
+        if self.loop.phase == "running":
+            return source.wrench
+        # No control step keeps it up to date. A copy is asked, since the loop's own must stay as a replay finds it.
+        if (sample := self.sample(now_ns)) is None:
+            return None
+        source = copy.copy(source)
+        source.restart()
+        source.update(now_ns, self.merger.state(), sample.position, sample.velocity)
+        return source.wrench
 
     def goal_step(self, now_ns: int) -> None:
         self.loop.update_goal(now_ns, self.merger.state())
@@ -140,10 +155,10 @@ class Runtime:
         self.stamp_ns = 0
         self.loop.restart(now_ns)
 
-    def _learn(self, names: tuple[str, ...], heard: list[int]) -> list[str]:
+    def _learn(self, names: tuple[str, ...]) -> list[str]:
         if len(self._drivers_of) >= MAX_LAYOUTS:
             self._drivers_of.clear()
             self._stamps.clear()
-        joints = self.loop.robot.names(heard)
-        self._drivers_of[names] = [driver.name for driver in self.loop.drivers if driver.joints[0] in joints]
+        heard = self.loop.robot.names(self.merger.dofs_of(names))
+        self._drivers_of[names] = [driver.name for driver in self.loop.drivers if driver.joints[0] in heard]
         return self._drivers_of[names]

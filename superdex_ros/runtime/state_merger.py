@@ -32,6 +32,8 @@ class StateMerger:
     def __init__(self, robot: RobotModel, sources: StateSources) -> None:
         self._robot, self._sources = robot, sources
         self._dof = {name: dof for dof, name in enumerate(sources.names[: robot.size])}
+        # franka_gripper names its joints without the arm's prefix.
+        self._dof = {robot.joint_names[dof]: dof for dof in robot.on_action.tolist()} | self._dof
         self._mimics = [
             (dof, robot.joint_names.index(joint.mimic.joint), joint.mimic)
             for dof, joint in enumerate(robot.joints)
@@ -47,11 +49,13 @@ class StateMerger:
     def clear(self) -> None:
         """Forget every message."""
         self._values[0], self._values[1], self._values[2] = self._robot.home, 0.0, np.nan
-        self._wrenches = frozen(np.zeros_like(self._wrenches))
-        self._received_ns = [NEVER] * len(self._sources.names)
+        wrenches, self._received_ns = np.zeros_like(self._wrenches), [NEVER] * len(self._sources.names)
+        for row in self._sources.optional_rows:
+            wrenches[row], self._received_ns[self._robot.size + row] = np.nan, -NEVER
+        self._wrenches = frozen(wrenches)
 
-    def update(self, now_ns: int, names: tuple[str, ...], values: Array) -> list[int]:
-        """Take a message, whose `values` are as from `state_values`. Returns the driven DOFs that it has."""
+    def update(self, now_ns: int, names: tuple[str, ...], values: Array) -> None:
+        """Take a message, whose `values` are as from `state_values`."""
         layout = self._layouts.get(names) or self._learn(names)
         self._flat[layout.driven_to] = values[layout.driven_from]
         if len(layout.other_to):
@@ -63,7 +67,10 @@ class StateMerger:
         for place, dof in layout.passive:
             if math.isfinite(values[place]):
                 self._received_ns[dof] = now_ns
-        return layout.heard
+
+    def dofs_of(self, names: Sequence[str]) -> list[int]:
+        """The DOFs among the joints that a message names."""
+        return [self._dof[name] for name in names if name in self._dof]
 
     def update_wrench(self, now_ns: int, index: int, wrench: ArrayLike) -> None:
         """Take the force in N and the torque in N m of the wrench sensor with this index."""
@@ -87,7 +94,8 @@ class StateMerger:
             raise InputError(f"the state names {next(name for name in names if names.count(name) > 1)!r} twice")
         known = [(place, self._dof[name]) for place, name in enumerate(names) if name in self._dof]
         places, dofs = np.array(known, dtype=np.intp).reshape(-1, 2).T
-        driven = np.isin(dofs, self._robot.driven)
+        streamed = np.setdiff1d(self._robot.driven, self._robot.on_action)
+        driven = np.isin(dofs, streamed)
 
         def in_every_row(indices: Indices, size: int) -> Indices:
             return np.concatenate([indices + row * size for row in range(_ROWS)])
@@ -100,7 +108,7 @@ class StateMerger:
             in_every_row(places[~driven], len(names)),
             in_every_row(dofs[~driven], self._robot.size),
             dofs[driven].tolist(),
-            [(place, dof) for place, dof in known if dof in self._sources.required and dof not in self._robot.driven],
+            [(place, dof) for place, dof in known if dof in self._sources.required and dof not in streamed],
         )
         return layout
 

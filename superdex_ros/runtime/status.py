@@ -41,10 +41,12 @@ class ControllerStatus:
     stops: int  # how often the loop has stopped since it was configured
     will_start: bool  # whether it is idle only until its autostart has succeeded
     goals: tuple[GoalReport, ...] = ()
+    holding: tuple[str, ...] = ()  # the grippers that hold something
 
     def entries(self) -> list[Entry]:
         values = {"phase": self.phase, "mode": self.mode, "fault": self.fault, "stops": str(self.stops)}
-        entries = [Entry("loop", not self.fault, self.reason, values | {"will_start": str(self.will_start).lower()})]
+        values |= {"will_start": str(self.will_start).lower(), "holding": " ".join(self.holding)}
+        entries = [Entry("loop", not self.fault, self.reason, values)]
         for goal, tag in self.goals:
             values = {"id": str(goal.id), "tag": tag, "status": goal.status}
             if goal.status == "blocked":
@@ -62,8 +64,10 @@ class ControllerStatus:
             goals.append(
                 GoalReport(GoalStatus(int(values["id"]), values["status"], entry.message, *blocked), values["tag"])
             )
-        will_start = loop["will_start"] == "true"
-        return cls(loop["phase"], loop["mode"], loop["fault"], reason, int(loop["stops"]), will_start, tuple(goals))
+        will_start, holding = loop["will_start"] == "true", tuple(loop["holding"].split())
+        return cls(
+            loop["phase"], loop["mode"], loop["fault"], reason, int(loop["stops"]), will_start, tuple(goals), holding
+        )
 
 
 class StatusBoard:
@@ -97,13 +101,16 @@ class StatusBoard:
         self._news, self._told = {}, self._summary()
         kind, reason = (loop.fault.kind, loop.fault.reason) if loop.fault else ("", "")
         reports = tuple(goals[goal_id] for goal_id in sorted(goals))
-        return ControllerStatus(loop.phase, loop.mode.name, kind, reason, loop.stops, will_start, reports)
+        return ControllerStatus(
+            loop.phase, loop.mode.name, kind, reason, loop.stops, will_start, reports, loop.grippers.holding
+        )
 
     def _worth_repeating(self, goal_id: int) -> tuple[bool, int]:
         return self._newest[goal_id].goal.status == "active", goal_id
 
     def _summary(self) -> tuple[object, ...]:
-        return self._loop.phase, self._loop.mode, self._loop.fault, self._loop.stops
+        loop = self._loop
+        return loop.phase, loop.mode, loop.fault, loop.stops, loop.grippers.holding
 
     def _note_end(self, status: GoalStatus) -> None:
         if earlier := self._active.pop(status.id, None):

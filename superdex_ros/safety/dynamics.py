@@ -20,7 +20,8 @@ class Dynamics:
     bias: Array  # the efforts at which the effort joints do not accelerate: Coriolis, and gravity if the loop owns it
 
     def __init__(self, robot: RobotModel) -> None:
-        self._kinematics = Kinematics(robot.prefab)
+        self._kinematics, self._coupled = Kinematics(robot.prefab), robot.coupled
+        self.grip_effort = np.zeros(robot.size)  # with which fingers on effort hold an object
         self._joints = robot.on_effort
         self._block = np.ix_(robot.on_effort, robot.on_effort)
         self._floor = _LEAST_INERTIA * np.eye(len(robot.on_effort))
@@ -31,13 +32,13 @@ class Dynamics:
     def refresh(self, position: Array, velocity: Array) -> None:
         """Compute `mass`, `inverse_mass` and `bias` at this state of every DOF."""
         self._kinematics.set_state(position, velocity)
-        self.mass = self._kinematics.mass_matrix()
+        self.mass = self._coupled(self._kinematics.mass_matrix())
         self.inverse_mass = np.asarray(np.linalg.inv(self.mass[self._block] + self._floor), dtype=np.float64)
         self.bias = self._kinematics.bias(gravity=self._owns_gravity)[self._joints]
 
     def holding_effort(self, position: Array) -> Array:
-        """The efforts that this loop must send for the arm to stay at rest there: gravity's, or none."""
+        """The efforts that this loop must send for the arm to stay at rest there, and to keep its grip."""
         if not self._owns_gravity:
-            return np.zeros(len(position))
+            return self.grip_effort.copy()
         self._kinematics.set_state(position)
-        return self._kinematics.bias(gravity=True)
+        return np.where(self.grip_effort, self.grip_effort, self._kinematics.bias(gravity=True))

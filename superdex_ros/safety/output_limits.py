@@ -1,5 +1,7 @@
 """The last stage: whatever the controllers asked for becomes a command within the limits."""
 
+import dataclasses
+
 import numpy as np
 
 from superdex_ros.arrays import Array, Indices, clamp
@@ -18,9 +20,20 @@ class OutputLimits:
     """
 
     def __init__(
-        self, robot: RobotModel, limits: MotionLimits, dynamics: Dynamics, fingers: Indices, servoed: Indices
+        self,
+        robot: RobotModel,
+        limits: MotionLimits,
+        dynamics: Dynamics,
+        fingers: Indices,
+        servoed: Indices,
+        *,
+        gives_way: bool,
     ) -> None:
-        """`servoed` are the position joints whose target comes from a controller, and not from the reference."""
+        """`servoed` are the position joints whose target comes from a controller, and not from the reference.
+
+        If that controller `gives_way`, they may move as a stream does, since any lag there would make it bounce.
+        """
+        self.commanded = robot.home  # the positions that were last asked for
         self.max_effort = np.where(robot.mask(robot.on_effort), robot.effort_limit, 0.0)
         self._min_effort = -self.max_effort
         self._max_change = robot.effort_rate / robot.control_rate
@@ -28,6 +41,10 @@ class OutputLimits:
         self._speed_limiter = SpeedLimiter(robot, limits, dynamics, fingers) if len(robot.on_effort) else None
         self._on_position = robot.mask(robot.on_position) if len(robot.on_position) else None
         self._servoed = servoed
+        if gives_way:
+            limits = dataclasses.replace(
+                limits, velocity=limits.following_velocity, acceleration=limits.following_acceleration
+            )
         self._servo = Setpoint(robot, servoed, limits) if len(servoed) else None
         self._servo_target: Array | None = None
         self._effort = np.zeros(robot.size)
@@ -35,6 +52,7 @@ class OutputLimits:
 
     def reset(self, present: Command) -> None:
         """Go on from what the drivers give the arm now, so that the first command is no jump."""
+        self.commanded = present.position
         self._effort = clamp(present.effort, self._min_effort, self.max_effort)
         if self._servo:
             self._servo.jump(present.position[self._servoed], present.velocity[self._servoed])
@@ -56,6 +74,7 @@ class OutputLimits:
 
     def command(self, effort: Array, target: tuple[Array, Array], position: Array, velocity: Array) -> Command:
         """The command to send. `position` and `velocity` are measured, the position as the driver reports it."""
+        self.commanded = target[0]
         if self._speed_limiter:
             if self._steps % self._dynamics.steps_per_refresh == 0 or self._speed_limiter.is_limiting:
                 self._dynamics.refresh(position, velocity)

@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from superdex_ros.settings.per_joint import ORDER_SEPARATOR
+from superdex_ros.settings.schema import ACTION_DRIVERS
 
 Data = dict[str, Any]
 
@@ -71,7 +72,11 @@ def _names(entry: Data) -> list[str]:
 
 def _driver_joints(data: Data, interface: str | None = None) -> dict[str, list[str]]:
     drivers = entries(data, "drivers").items()
-    return {name: _names(one) for name, one in drivers if interface in (None, one.get("interface", "effort"))}
+    kinds = {
+        name: "action" if one.get("type") in ACTION_DRIVERS else one.get("interface", "effort") for name, one in drivers
+    }
+    ordered = sorted(drivers, key=lambda entry: kinds[entry[0]] == "action")
+    return {name: _names(one) for name, one in ordered if interface in (None, kinds[name])}
 
 
 def _joined(by_driver: dict[str, list[str]]) -> list[str]:

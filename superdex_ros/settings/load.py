@@ -16,12 +16,13 @@ from superdex_ros.settings.joint_order import entries, keep_on_their_joints
 from superdex_ros.settings.merge import merge
 from superdex_ros.settings.migrate import migrated
 from superdex_ros.settings.mjlab import apply_mjlab_export
-from superdex_ros.settings.modes import settings_by_mode
+from superdex_ros.settings.modes import OPTIONAL, Modes
 from superdex_ros.settings.parse import convert, parse
 from superdex_ros.settings.robosuite import apply_robosuite_config
 from superdex_ros.settings.schema import Names, Settings
 
 PROFILES = Path(__file__).parents[1] / "profiles"
+SCENES = PROFILES / "scenes"
 MAX_EXTENDS = 10
 _TRANSLATED_SECTIONS = ("home", "rates", "controllers", "actions", "sim")
 _PARAMS_FILES = (".json", ".superdex_controller", ".superdex_sensor", ".superdex_actuator")
@@ -31,6 +32,10 @@ Data = dict[str, Any]
 
 def profile_names() -> list[str]:
     return sorted(path.stem for path in PROFILES.glob("*.yaml"))
+
+
+def scene_names() -> list[str]:
+    return sorted(path.stem for path in SCENES.glob("*.xml"))
 
 
 def load_settings(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Settings:
@@ -62,13 +67,16 @@ def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str
                 typed: Data = reduce(_extend, layers[first:], {})
                 data = merge(translated, without_nulls({name: typed.get(name) for name in _TRANSLATED_SECTIONS}))
         settings = parse(Settings, migrated(data))
-        settings_by_mode(settings)  # for its errors
+        Modes(settings)  # for its errors
     settings.origins.update(origins)
     return settings
 
 
 def _extend(inherited: Data, layer: Data) -> Data:
     extended: Data = merge(keep_on_their_joints(inherited, merge(inherited, layer)), layer)
+    for name, mode in entries(layer, "modes").items():
+        if mode and OPTIONAL not in mode:  # who changes a mode wants it, and must hear if it does not fit
+            extended["modes"][name].pop(OPTIONAL, None)
     return extended
 
 
@@ -140,6 +148,8 @@ def _resolve_paths(data: Data, folder: Path) -> None:
     for owner, key in ((data, "description"), (data.get("policy"), "file"), (data.get("robosuite"), "file")):
         if isinstance(owner, dict) and key in owner:
             owner[key] = absolute(owner[key])
+    if isinstance(sim := data.get("sim"), dict) and sim.get("scene") not in (None, *scene_names()):
+        sim["scene"] = absolute(sim["scene"])
     if isinstance(data.get("robosuite"), str):
         data["robosuite"] = {"file": absolute(data["robosuite"])}
     if isinstance(data.get("python_path"), list):

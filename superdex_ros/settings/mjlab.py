@@ -7,7 +7,7 @@ from typing import Any, Literal
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.settings.onnx_file import open_onnx
 from superdex_ros.settings.parse import convert
-from superdex_ros.settings.schema import Names, Rate
+from superdex_ros.settings.schema import ACTION_DRIVERS, Names, Rate
 
 PART = "joint_pos"  # mjlab's name for the one action term that it exports
 _FACTS = ("rate", "joints", "gains")  # keys of `policy` that exist only to complete the metadata
@@ -91,7 +91,8 @@ def apply_mjlab_export(data: dict[str, Any]) -> dict[str, Any]:
         result["sim"] = sections["sim"] | {
             "servo": {key: {joint: gains[key][joint] for joint in servoed} for key in gains}
         }
-    if ours := [joint for joint in joints if joint not in on_position]:
+    on_action = {joint for one in drivers if one.get("type") in ACTION_DRIVERS for joint in one.get("joints") or ()}
+    if ours := [joint for joint in joints if joint not in on_position | on_action]:
         params = {key: {joint: gains[key][joint] for joint in ours} for key in gains}
         result["controllers"] = sections["controllers"] | {
             "arm": {"type": "BASIC_JSC_PD", "joints": ours, "params": params}

@@ -11,49 +11,71 @@ from superdex_ros.settings.merge import merge
 from superdex_ros.settings.parse import convert, field_types
 from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 
+OPTIONAL = "optional"
 _SECTIONS = ("controllers", "limits", "reference")
 # A stop or a move that is under way depends on these, so a switch of mode must not change them.
 _SAME_IN_ALL_MODES = (("limits", "lower"), ("limits", "upper"), ("limits", "stall_time"), ("reference", "jerk_time"))
 
 
-def settings_by_mode(settings: Settings) -> dict[str, Settings]:
-    """The settings of every mode, starting with the default one."""
-    if DEFAULT_MODE in settings.modes:
-        raise InputError("this mode is the top-level controllers, limits and reference", f"modes.{DEFAULT_MODE}")
-    return {DEFAULT_MODE: settings} | {name: _with_mode(settings, name) for name in settings.modes}
+class Modes:
+    """The settings of every mode that fits the config, starting with the default one."""
+
+    def __init__(self, settings: Settings) -> None:
+        if DEFAULT_MODE in settings.modes:
+            raise InputError("this mode is the top-level controllers, limits and reference", f"modes.{DEFAULT_MODE}")
+        self.settings = {DEFAULT_MODE: settings}
+        self.unfit: dict[str, str] = {}  # the optional modes that have been left out, each with the reason
+        self.optional = {
+            name
+            for name, typed in settings.modes.items()
+            if convert(bool, typed.get(OPTIONAL, False), f"modes.{name}.{OPTIONAL}")
+        }
+        for name in settings.modes:
+            with self.building(name):
+                self.settings[name] = _with_mode(settings, name)
+
+    def leave_out(self, mode: str, reason: str) -> None:
+        self.settings.pop(mode, None)
+        self.unfit[mode] = reason
+
+    @contextmanager
+    def building(self, mode: str) -> Iterator[None]:
+        """Report an `InputError` at the mode's own key, or if the mode is optional leave it out."""
+        try:
+            yield
+        except InputError as error:
+            if mode == DEFAULT_MODE:
+                raise
+            if mode in self.optional:
+                self.leave_out(mode, str(error))
+            elif error.key.partition(".")[0] in _SECTIONS:
+                raise InputError(error.problem, f"modes.{mode}.{error.key}") from None
+            else:
+                raise InputError(str(error), f"modes.{mode}") from None
 
 
-@contextmanager
-def errors_in_mode(mode: str) -> Iterator[None]:
-    """Report an `InputError` at the mode's own key, as in modes.soft.limits.effort."""
-    try:
-        yield
-    except InputError as error:
-        if mode == DEFAULT_MODE:
-            raise
-        if error.key.partition(".")[0] in _SECTIONS:
-            raise InputError(error.problem, f"modes.{mode}.{error.key}") from None
-        raise InputError(str(error), f"modes.{mode}") from None
+def unfit_mode(name: str, reason: str) -> str:
+    """Say why an optional mode cannot be used."""
+    return f"the mode {name!r} does not fit this config: {reason}"
 
 
 def _with_mode(settings: Settings, name: str) -> Settings:
-    typed = {section: value for section, value in settings.modes[name].items() if value}
+    typed = {section: value for section, value in settings.modes[name].items() if value and section != OPTIONAL}
     if strays := typed.keys() - set(_SECTIONS):
-        raise InputError(unknown("key", min(strays), _SECTIONS), f"modes.{name}.{min(strays)}")
+        raise InputError(unknown("key", min(strays), (*_SECTIONS, OPTIONAL)))
     inherited = _as_plain(settings)
     changes = {}
-    with errors_in_mode(name):
-        for section, value in typed.items():
-            change = convert(Mapping[str, Any], value, section)
-            is_whole_set = section == "controllers" and any(_has_type(entry) for entry in change.values())
-            merged = merge({} if is_whole_set else inherited[section], change)
-            if section == "controllers":
-                merged = {controller: entry for controller, entry in merged.items() if entry is not None}
-            changes[section] = convert(field_types(Settings)[section], merged, section)
-        result = dataclasses.replace(settings, modes={}, **changes)
-        for section, key in _SAME_IN_ALL_MODES:
-            if getattr(getattr(result, section), key) != getattr(getattr(settings, section), key):
-                raise InputError("this is the same in every mode. Set it at the top level", f"{section}.{key}")
+    for section, value in typed.items():
+        change = convert(Mapping[str, Any], value, section)
+        is_whole_set = section == "controllers" and any(_has_type(entry) for entry in change.values())
+        merged = merge({} if is_whole_set else inherited[section], change)
+        if section == "controllers":
+            merged = {controller: entry for controller, entry in merged.items() if entry is not None}
+        changes[section] = convert(field_types(Settings)[section], merged, section)
+    result = dataclasses.replace(settings, modes={}, **changes)
+    for section, key in _SAME_IN_ALL_MODES:
+        if getattr(getattr(result, section), key) != getattr(getattr(settings, section), key):
+            raise InputError("this is the same in every mode. Set it at the top level", f"{section}.{key}")
     return result
 
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.files import read_json_object
+from superdex_ros.settings.joint_order import entries
 from superdex_ros.settings.parse import convert, parse
-from superdex_ros.settings.schema import Names, PerJoint
+from superdex_ros.settings.schema import ACTION_DRIVERS, Names, PerJoint
 
 Numbers = float | tuple[float, ...]
 
 _GRIPPER_STEP = 0.1  # of its travel for each action, as robosuite's Panda hand moves
+_GRIPPER_KP = 2500.0  # 1/s^2. The law weights it by the fingers' inertia, so it suits any hand
 _COMMON = {"input_min": -1, "input_max": 1, "interpolation": None, "ramp_ratio": 0.2, "control_delta": True}
 _IMPEDANCE = {
     "damping_ratio": 1,
@@ -83,10 +85,29 @@ def apply_robosuite_config(data: dict[str, Any]) -> dict[str, Any]:
         )
     actions = convert(Mapping[str, Any], data.get("actions") or {}, "actions")
     controllers = convert(Mapping[str, Any], data.get("controllers") or {}, "controllers")
+    if isinstance(request.gripper, _Gripper):
+        controllers |= _hand_controller(data, request.gripper.joints)
+        if request.joints is None and not data.get("groups"):  # or the arm's law would take the fingers too
+            controller["group"] = "arm"
+            part |= {"group": "arm"} if "joints" in part else {}
     return {key: value for key, value in data.items() if key != "robosuite"} | {
         "controllers": controllers | {"arm": controller},
         "actions": actions | interpolation | {"parts": dict(reversed(parts.items())) if gripper_first else parts},
     }
+
+
+def _hand_controller(data: dict[str, Any], fingers: Names) -> dict[str, Any]:
+    """A position law for those fingers that are on effort, unless another controller of the config has them."""
+    drivers = entries(data, "drivers").values()
+    others = [entry for name, entry in entries(data, "controllers").items() if name != "arm"]
+    others += [one for one in drivers if one.get("interface") == "position" or one.get("type") in ACTION_DRIVERS]
+    if any(entry.get("group") == "gripper" for entry in others):
+        return {}
+    taken = [joint for entry in others if isinstance(entry.get("joints"), list) for joint in entry["joints"]]
+    takes_the_rest = any(entry.get("interface") == "position" and not entry.get("joints") for entry in others)
+    if takes_the_rest or not (joints := [joint for joint in fingers if joint not in taken]):
+        return {}
+    return {"gripper": {"type": "JOINT_POSITION", "joints": joints, "params": {"kp": _GRIPPER_KP}}}
 
 
 def _choose_part(document: dict[str, Any], name: str) -> tuple[dict[str, Any], bool]:

@@ -28,6 +28,8 @@ Params = Mapping[str, Any] | str
 DEFAULT_MODE = "default"  # the top-level controllers, limits and reference
 DEFAULT_TOOL_SPEED = 0.4  # m/s
 DEFAULT_STATE_TIMEOUT = 0.05  # s
+# The types of driver that take one goal at a time, through a ROS action.
+ACTION_DRIVERS = ("franka_gripper", "parallel_gripper_controller", "gripper_action_controller")
 
 _ROS_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
@@ -64,14 +66,28 @@ class Box:
             raise InputError(f"{list(self.min)} must be below max, {list(self.max)}, on every axis", "min")
 
 
+@dataclass(frozen=True, kw_only=True)
+class GripperSettings:
+    open: PerJoint | None = None
+    closed: PerJoint | None = None
+    force: Positive | None = None
+
+    def __post_init__(self) -> None:
+        if (self.open is None) != (self.closed is None):
+            raise InputError("give both 'open' and 'closed'", "open" if self.open is None else "closed")
+
+
 @dataclass(frozen=True)
-class GroupSettings:
+class GroupSettings(GripperSettings):
     tool: ToolSettings | None = None
     joints: Names | None = None
     base_link: str | None = None
     workspace: Box | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tool and (self.open is not None or self.force):
+            raise InputError("a group with a tool is an arm, and only a gripper has 'open', 'closed' or 'force'")
         if self.tool is None and self.joints is None:
             raise InputError("give an arm's 'tool', or a gripper's 'joints'")
         if self.tool is None and (self.base_link or self.workspace):
@@ -93,6 +109,7 @@ class StateSettings:
     topic: str = "joint_states"
     rate: Rate | None = None
     timeout: Annotated[PerJoint, Range(0, 60, above_low=True)] = DEFAULT_STATE_TIMEOUT
+    measures_torque: bool = False
     velocity_from: str | None = None
 
     def __post_init__(self) -> None:
@@ -107,6 +124,17 @@ class DriverSettings:
     p: PositivePerJoint = None
     d: PositivePerJoint = None
     accept_latched_torque: bool = False
+    state_topic: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_topic(self.state_topic, "state_topic")
+        if self.state_topic and self.kind != "action":
+            raise InputError("only a gripper's action driver has a state topic of its own", "state_topic")
+
+    @property
+    def kind(self) -> str:
+        """What its joints are sent: a stream of "effort" or "position", or goals through an "action"."""
+        return "action" if self.type in ACTION_DRIVERS else self.interface
 
 
 @dataclass(frozen=True)
@@ -147,6 +175,8 @@ class SensorSettings:
     pose: Pose = Pose()
     params: Params = field(default_factory=dict)
     topic: str | None = None
+    reads_weight: bool = True
+    optional: bool = False
 
     def __post_init__(self) -> None:
         _check_topic(self.topic, "topic")
@@ -182,6 +212,7 @@ class LimitSettings:
     workspace: Box | None = None
     clearance: Annotated[float, Range(0.003, 0.1)] = 0.015
     press_depth: Annotated[float | None, Range(0, 1)] = None
+    contact_force: Annotated[float | None, Range(0, above_low=True, may_be_infinite=True)] = None
     tracking_error: PositivePerJoint = None
     tracking_distance: Positive = 0.1
     tracking_angle: Positive = 1.0
@@ -325,6 +356,7 @@ class ServoSettings:
 
 @dataclass(frozen=True)
 class SimSettings:
+    scene: str | None = None
     timestep: Annotated[float, Range(1e-5, 0.02)] = 0.001
     servo: ServoSettings = ServoSettings()
     wraps_continuous_joints: bool = False
@@ -356,6 +388,7 @@ class Settings:
     armature: NotNegativePerJoint = None
     tool: ToolSettings | None = None
     base_link: str | None = None
+    gripper: GripperSettings | None = None
     groups: Mapping[str, GroupSettings] = field(default_factory=dict)
     rates: Rates = Rates()
     trigger: Literal["timer", "state"] = "timer"
@@ -385,8 +418,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not (self.description or self.description_topic):
             raise InputError("name the robot's URDF, xacro, MJCF or .superdex_bot file", "description")
-        if not self.drivers:
-            raise InputError("name at least one ros2_control controller", "drivers")
+        if all(driver.kind == "action" for driver in self.drivers.values()):
+            raise InputError("name at least one ros2_control controller that takes efforts or positions", "drivers")
         _check_topic(self.description_topic, "description_topic")
         _check_topic(self.controller_manager, "controller_manager")
         for node in self.stop_with:

@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import compress
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
@@ -28,6 +30,13 @@ class Report(NamedTuple):
     def values(self) -> Array:
         """The arrays end to end, as `StateMerger.update` takes them."""
         return np.concatenate([self.position, self.velocity, self.effort])
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "Report":
+        """The report of just these of its joints."""
+        names = tuple(compress(self.names, is_kept))
+        return self._replace(
+            names=names, position=self.position[is_kept], velocity=self.velocity[is_kept], effort=self.effort[is_kept]
+        )
 
 
 class Wire(Generic[T]):

@@ -6,10 +6,10 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from superdex_ros.arrays import Array
 from superdex_ros.model.collision.hull import MESH_SUFFIXES
-from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.prefab import BotPrefab, Link, Shape
 from superdex_ros.model.spec import body_name, build_spec, parent_from_link
 from superdex_ros.model.transform import wxyz
@@ -56,12 +56,9 @@ def add_servo(spec: Any, joint: str, kp: float, kd: float, effort_limit: float) 
     return str(servo.name)
 
 
-def usual_servo_gains(prefab: BotPrefab) -> tuple[Array, Array]:
-    """kp and kd for each DOF, like a stiff industrial servo's."""
-    kinematics = Kinematics(prefab)
-    kinematics.set_state(np.array(prefab.default_pose))
-    inertia = kinematics.mass_matrix().diagonal()
-    kp = np.maximum(inertia * _SERVO_FREQUENCY**2, [joint.friction / _SERVO_STICTION for joint in prefab.dof_joints])
+def usual_servo_gains(mass: Array, friction: ArrayLike) -> tuple[Array, Array]:
+    """kp and kd for each DOF, like a stiff industrial servo's, for this mass matrix and dry friction."""
+    kp = np.maximum(mass.diagonal() * _SERVO_FREQUENCY**2, np.divide(friction, _SERVO_STICTION))
     return kp, 2 * kp / _SERVO_FREQUENCY
 
 

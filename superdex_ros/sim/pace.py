@@ -37,7 +37,7 @@ class SimulatorPace(ABC):
     def on_timer(self) -> None: ...
 
     def on_command(self, driver: int) -> None:
-        """Note that this driver has been given a message."""
+        """Note that this driver has been given a message. The grippers that take goals count after the others."""
 
     def forget_controller(self) -> None:
         """Wait for as long as it takes, as for a controller that has yet to start."""
@@ -111,7 +111,11 @@ class LockstepLeader(SimulatorPace):
         if self._sim.controller_is_stalled:
             self._sim.advance()
             return
-        self._offered_s, self._commanded, self._received = self._clock(), None, [0] * len(self._sim.drivers)
+        self._offered_s, self._commanded, self._received = (
+            self._clock(),
+            None,
+            [0] * (len(self._sim.drivers) + len(self._sim.grippers)),
+        )
         self._send()
 
     def on_timer(self) -> None:

@@ -10,15 +10,18 @@ import numpy as np
 
 from superdex_ros.arrays import Array, clamp, selector
 from superdex_ros.errors import InputError
+from superdex_ros.model.groups import Groups
 from superdex_ros.model.load import is_mjcf
 from superdex_ros.model.mjcf import compile_spec, joints_of_actuator, load_spec
 from superdex_ros.model.mjcf_overlaps import overlaps_at_home
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.spec import GRAVITY, body_name, parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
-from superdex_ros.settings.schema import Pose, ServoSettings, Settings, Vector
-from superdex_ros.sim.mjspec import add_servo, build_world, usual_servo_gains
-from superdex_ros.sim.obstacles import add_obstacles, soften_if_inside
+from superdex_ros.settings.schema import Pose, SensorSettings, ServoSettings, Settings, Vector
+from superdex_ros.sim.contacts import Contacts, drop_contacts_at_start
+from superdex_ros.sim.force_sensors import TorqueSensors, WrenchSensors, add_wrench_sensor, flanges_of
+from superdex_ros.sim.mjspec import add_servo, build_world, servo_name, usual_servo_gains
+from superdex_ros.sim.scene import Objects, add_scene
 from superdex_ros.sim.servo import ServoApproach
 
 log = logging.getLogger(__name__)
@@ -36,8 +39,9 @@ class Plant:
         self,
         settings: Settings,
         robot: RobotModel,
+        groups: Groups,
         timestep: float,
-        wrenches: Mapping[str, Mount],
+        wrenches: Mapping[str, SensorSettings],
         cameras: Mapping[str, Mount],
     ) -> None:
         self._robot = robot
@@ -50,12 +54,12 @@ class Plant:
         bodies = [name for name in map(self._body_name, robot.prefab.link_names) if spec.body(name) and name != "world"]
         for name in bodies:
             spec.body(name).gravcomp = float(not robot.loop_owns_gravity)
-        for name, mount in wrenches.items():
-            self._add_wrench_sensor(name, mount)
+        for name, sensor in wrenches.items():
+            add_wrench_sensor(spec, name, *self._on_body(sensor.link, from_pose(sensor.pose)))
         for name, mount in cameras.items():
             body, pose = self._on_body(*mount)
             body.add_camera(name=f"{name}/camera", pos=pose.p, quat=wxyz(pose.q))
-        add_obstacles(spec, robot, settings, self._on_body, are_solid=not self._from_mjcf)
+        self._add_surroundings(settings, groups, flanges_of(robot, wrenches.values()))
         servos = self._choose_servos(settings.sim.servo)
         self.model = model = self._compile()
         self.data = mujoco.MjData(model)
@@ -66,7 +70,10 @@ class Plant:
         self._servos = np.array([model.actuator(name).id for name in servos.values()], dtype=np.intp)
         self._gear = model.actuator_gear[self._servos, 0]
         self._approach = ServoApproach(robot, model, servos)
-        self._wrenches = [model.sensor(f"{name}/force").adr[0] for name in wrenches]
+        self.objects = Objects(model, self.data)
+        self._wrench_sensors = WrenchSensors(model, self.data, wrenches)
+        self._torque_sensors = TorqueSensors(model, self.data) if settings.state.measures_torque else None
+        self._is_finger = robot.mask(groups.fingers)
         self._switch_off_other_actuators()
         if self._from_mjcf and settings.base_pose:
             self._place_base(settings.base_pose)
@@ -80,7 +87,7 @@ class Plant:
         )
         self.reset(np.ones(model.nbody), np.ones(model.nv))
         if not self._from_mjcf:
-            soften_if_inside(model, self.data)
+            drop_contacts_at_start(model, self.data)
 
     @property
     def position(self) -> Array:
@@ -94,6 +101,13 @@ class Plant:
     def effort(self) -> Array:
         """What the motors deliver, without what the firmware adds for gravity."""
         return np.array((self.data.qfrc_applied + self.data.qfrc_actuator)[self._dofs])
+
+    @property
+    def reported_effort(self) -> Array:
+        """What the driver reports: `effort`, or for an arm that measures its torques, those that its links receive."""
+        if self._torque_sensors is None:
+            return self.effort
+        return np.where(self._is_finger, self.effort, self._torque_sensors.read()[self._dofs])
 
     @property
     def holding_effort(self) -> Array:
@@ -113,8 +127,8 @@ class Plant:
 
     @property
     def wrenches(self) -> Array:
-        """Each wrist sensor's force and torque: the reaction to what MuJoCo says that its link's parent exerts."""
-        return -np.array([self.data.sensordata[start : start + 6] for start in self._wrenches]).reshape(-1, 6)
+        """Each wrist sensor's force in N and torque in N m, in its own frame."""
+        return self._wrench_sensors.read()
 
     def reset(self, mass_scale: Array, friction_scale: Array) -> None:
         """Go to the home pose, at rest. The scales are for each MuJoCo body and DOF; only the robot's are used."""
@@ -136,6 +150,8 @@ class Plant:
         filtered = self._servos[self.model.actuator_actadr[self._servos] >= 0]
         self.data.act[self.model.actuator_actadr[filtered]] = self.data.ctrl[filtered]
         mujoco.mj_forward(self.model, self.data)
+        if self._torque_sensors:
+            self._torque_sensors.note_rest()
         # The arm was already being held up, so its drives do not have to ramp to that from nothing.
         self._limited = self.holding_effort
 
@@ -152,6 +168,15 @@ class Plant:
             model.body_gravcomp[self._bodies] = (self._nominal[0] / model.body_mass.clip(1e-30))[self._bodies]
         mujoco.mj_setConst(model, mujoco.MjData(model))
 
+    def set_servo_gains(self, dof: int, kp: float, kd: float) -> None:
+        actuator = self.model.actuator(servo_name(self._robot.joint_names[dof]))
+        actuator.gainprm[0], actuator.biasprm[1:3] = kp, (-kp, -kd)
+
+    def add_gearing(self, dof: int, kd: float) -> None:
+        """Give a light joint the inertia that a servo with this much damping needs, as a geared motor has."""
+        joint = self.model.joint(self._robot.joint_names[dof])
+        joint.armature[0] = max(joint.armature[0], 2 * kd * self.model.opt.timestep)
+
     def motor_effort(self, effort: Array) -> Array:
         """What the drives make of this effort in the next physics step, within their limits on torque and its rate."""
         effort = clamp(effort, self._limited - self._max_change, self._limited + self._max_change)
@@ -165,6 +190,8 @@ class Plant:
             self.data.ctrl[self._servos] = self._gear * self._approach.setpoint(
                 position, servo_target[self._servo_joints]
             )
+        if self._torque_sensors:
+            self._torque_sensors.note_step()
         mujoco.mj_step(self.model, self.data)
 
     def _load_mjcf(self, file: Path) -> Any:
@@ -207,13 +234,19 @@ class Plant:
     def _body_id(self, link: str) -> int:
         return int(self.model.body(self._on_body(link, TransformRT())[0].name).id)
 
-    def _add_wrench_sensor(self, name: str, mount: Mount) -> None:
-        body, pose = self._on_body(*mount)
-        site = body.add_site(name=f"{name}/site", pos=pose.p, quat=wxyz(pose.q), group=5)
-        for label, kind in (("force", mujoco.mjtSensor.mjSENS_FORCE), ("torque", mujoco.mjtSensor.mjSENS_TORQUE)):
-            self._spec.add_sensor(
-                name=f"{name}/{label}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site.name
-            )
+    def _add_surroundings(self, settings: Settings, groups: Groups, flanges: Mapping[str, Mount]) -> None:
+        """Add the scene and the obstacles, and the robot's shapes unless its MJCF has its own."""
+
+        def on_body(link: str | None, pose: TransformRT) -> tuple[Any, TransformRT]:
+            carrier, carrier_from_link = flanges.get(link or "", (link, TransformRT()))
+            return self._on_body(carrier, carrier_from_link * pose)
+
+        scene = settings.sim.scene
+        has_ground = scene is None or add_scene(self._spec, scene, tune_solver=not self._from_mjcf)
+        contacts = Contacts(self._spec, self._robot, groups, settings, on_body)
+        contacts.add_obstacles(stop_tools=not self._from_mjcf, carry_objects=not (has_ground or self._from_mjcf))
+        if not self._from_mjcf:
+            contacts.add_robot(has_scene=scene is not None)
 
     def _choose_servos(self, settings: ServoSettings) -> dict[int, str]:
         """An actuator by DOF, for position joints and to hold the motors that no driver has."""
@@ -221,12 +254,12 @@ class Plant:
         idle = np.setdiff1d(robot.indices(joint.name for joint in robot.prefab.actuated_joints()), robot.driven)
         own = _position_actuators(compile_spec(self._spec)) if self._from_mjcf else {}
         given = np.array([robot.per_joint(getattr(settings, key), f"sim.servo.{key}", -1.0) for key in ("kp", "kd")])
-        usual = np.array(usual_servo_gains(robot.prefab))
+        usual = np.array(usual_servo_gains(robot.mass_at(robot.home), robot.friction))
         servos = {}
-        for dof in (*robot.on_position.tolist(), *idle.tolist()):
+        for dof in (*robot.on_position.tolist(), *robot.on_action.tolist(), *idle.tolist()):
             name = robot.joint_names[dof]
             servos[dof], gains = own.get(name, ("", usual[:, dof]))
-            if not servos[dof] or (given[:, dof] >= 0).any():
+            if not servos[dof] or dof in robot.on_action or (given[:, dof] >= 0).any():
                 kp, kd = np.where(given[:, dof] >= 0, given[:, dof], gains)
                 servos[dof] = add_servo(self._spec, name, kp, kd, robot.motor_effort[dof])
                 self._spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST  # stiff damping needs it

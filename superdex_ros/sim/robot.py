@@ -12,20 +12,21 @@ from superdex_ros.components.binding import Binding
 from superdex_ros.components.contract import Created, errors_at_key
 from superdex_ros.components.factory import ComponentFactory
 from superdex_ros.components.sensors.camera import CameraSensor
-from superdex_ros.drivers import make_drivers
+from superdex_ros.drivers import make_drivers, make_gripper_drivers
 from superdex_ros.drivers.base import MockController
 from superdex_ros.drivers.forward import MockForwardController
+from superdex_ros.drivers.grippers import FingerCommand
 from superdex_ros.errors import InputError, errors_at_lines, unknown
-from superdex_ros.model.groups import group_entries
+from superdex_ros.model.groups import group_entries, make_groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import wrench_sensors
-from superdex_ros.model.transform import from_pose
 from superdex_ros.runtime.cadence import Cadence
 from superdex_ros.runtime.lockstep import SimulatedState
 from superdex_ros.safety.driver_message import EFFORT, POSITION, DriverMessage
 from superdex_ros.settings.schema import Settings
 from superdex_ros.sim.camera import camera_mount
 from superdex_ros.sim.disturbances import Disturbances, Report, Wire
+from superdex_ros.sim.gripper import SimulatedGripper
 from superdex_ros.sim.plant import Plant
 from superdex_ros.sim.reflex import Reflex
 
@@ -73,14 +74,18 @@ class SimulatedRobot:
                 if isinstance(sensor.instance, CameraSensor)
             }
             self._encoder = self._bind_encoder(sensors, 1 / rate_hz)
-            tools = [entry.tool.link for entry in group_entries(settings).values() if entry.tool]
+            groups = make_groups(robot, group_entries(settings), settings)
+            tools = [arm.tool_link for arm in groups.arms]
             self.disturbances = Disturbances(robot, settings.sim.faults, tools[0] if len(tools) == 1 else None)
             entries = {name: settings.sensors[name] for name in wrench_sensors(settings)}
             if unplaced := [name for name, entry in entries.items() if entry.link is None]:
                 raise InputError("name the link whose wrench it measures", f"sensors.{unplaced[0]}.link")
-            wrenches = {name: (entry.link, from_pose(entry.pose)) for name, entry in entries.items()}
             cameras = {name: camera_mount(camera) for name, camera in self.cameras.items()}
-            self.plant = Plant(settings, robot, timestep, wrenches, cameras)
+            self.plant = Plant(settings, robot, groups, timestep, entries, cameras)
+            self.grippers = [
+                SimulatedGripper(one, groups.having(robot.indices(one.joints))[0].known_jaws(), robot, self.plant)
+                for one in make_gripper_drivers(settings, robot.driver_joints)
+            ]
         # A hardware interface never falls silent, which is what ends a simulated reflex.
         self.reflex = Reflex(self.plant, robot, enabled=not raw)
         self.episode = -1
@@ -102,10 +107,12 @@ class SimulatedRobot:
 
     def offer(self) -> tuple[SimulatedState, Sequence[Array]]:
         """The present report as lockstep takes it, and its wrenches."""
+        finished = tuple(gripper.finished for gripper in self.grippers)
         if (report := self.report) is None:
-            return SimulatedState(self.episode, self.now_ns, 0, (), np.zeros(0)), ()
+            return SimulatedState(self.episode, self.now_ns, 0, (), np.zeros(0), finished), ()
         late_ns = self.now_ns - report.measured_ns
-        return SimulatedState(self.episode, self.now_ns, late_ns, report.names, report.values), list(report.wrenches)
+        state = SimulatedState(self.episode, self.now_ns, late_ns, report.names, report.values, finished)
+        return state, list(report.wrenches)
 
     def reset(self, seed: int) -> None:
         """Begin a new episode, with what `sim.randomize` draws for this seed."""
@@ -132,6 +139,8 @@ class SimulatedRobot:
     def move_by_hand(self, position: Array) -> None:
         """Put the arm there at rest, with the drivers holding it as after their activation."""
         self.plant.teleport(position)
+        for gripper in self.grippers:
+            gripper.reset()
         self.report: Report | None = self._measure()  # no fault delays or loses the first one
         self._activate_drivers()
 
@@ -161,6 +170,10 @@ class SimulatedRobot:
         if (due_ns := self.disturbances.due_ns("command", self.now_ns)) is not None:
             self._commands[driver].send(due_ns, message)
 
+    def deliver_to_gripper(self, driver: int, command: FingerCommand) -> None:
+        """Send a goal to the gripper with this index."""
+        self.grippers[driver].receive(self.now_ns, command)
+
     def advance(self) -> None:
         plant, start_ns = self.plant, self.now_ns
         if (loads := self.disturbances.loads(start_ns)) != self._loads:
@@ -180,6 +193,8 @@ class SimulatedRobot:
                     effort[dofs] = output
                 else:
                     self._servo_target[dofs] = output - self._encoder_error[dofs]
+            for gripper in self.grippers:
+                self._servo_target[gripper.dof] = gripper.servo_target(now_ns, position, velocity)
             if self.reflex.reason:
                 effort = plant.holding_effort
             plant.step(self._actuators.apply(plant.motor_effort(effort), position, velocity), self._servo_target)
@@ -223,9 +238,11 @@ class SimulatedRobot:
         reading = reading + self.disturbances.encoder_error(self.now_ns)
         self._encoder_error = reading - position
         reading[self._wrapped] = (reading[self._wrapped] + np.pi) % (2 * np.pi) - np.pi
-        return self.disturbances.corrupt(
-            self.now_ns, Report(self.now_ns, self._names, reading, plant.velocity, plant.effort, plant.wrenches)
-        )
+        velocity, effort = plant.velocity, plant.reported_effort
+        for gripper in self.grippers:
+            gripper.report(self.now_ns, reading, velocity, effort)
+        report = Report(self.now_ns, self._names, reading, velocity, effort, plant.wrenches)
+        return self.disturbances.corrupt(self.now_ns, report)
 
     def _bind_encoder(self, sensors: list[Created], dt: float) -> tuple[Created, Binding] | None:
         if (name := self.settings.sim.position_from) is None:

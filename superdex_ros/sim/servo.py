@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from superdex_ros.arrays import Array, clamp, within
-from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.sim.mjspec import servo_name
 
-_POSES = 10
 _BRAKING_SHARE = 0.6  # of the motor's effort
 
 
@@ -23,16 +21,15 @@ class ServoApproach:
 
     def __init__(self, robot: RobotModel, model: Any, servos: Mapping[int, str]) -> None:
         """`servos` has the name of each DOF's MuJoCo actuator."""
-        dofs, kinematics, inertias = list(servos), Kinematics(robot.prefab), []
-        for pose in robot.sample_poses(_POSES):
-            kinematics.set_state(pose)
-            inertias.append(kinematics.mass_matrix().diagonal()[dofs])
+        dofs = list(servos)
         kp, kd = np.array([-model.actuator(name).biasprm[1:3] for name in servos.values()]).reshape(-1, 2).T
-        is_ours = [name == servo_name(robot.joint_names[dof]) for dof, name in servos.items()]
+        is_ours = [
+            name == servo_name(robot.joint_names[dof]) and dof not in robot.on_action for dof, name in servos.items()
+        ]
         effort = robot.motor_effort[dofs]
         self._lag_s = kd / kp
         self._saturating = np.where(np.logical_and(is_ours, kd > 0), effort / kp, np.inf)  # the error that does so
-        self._deceleration = _BRAKING_SHARE * effort.clip(None, 1e9) / np.max(inertias, axis=0).clip(1e-9)
+        self._deceleration = _BRAKING_SHARE * effort.clip(None, 1e9) / robot.greatest_inertia()[dofs].clip(1e-9)
         self._usual_speed = robot.velocity_limit[dofs]
         self._near = self._saturating + self._lag_s * self._usual_speed
 

@@ -119,7 +119,9 @@ class Session:
         runtime = Runtime(build(self.settings))
         self._cleanup.callback(runtime.flight_recorder.wait)
         pace = Lockstep(runtime, self._deliver)
-        return SimulatedRobot(self.settings, runtime.loop.robot, self.settings.rates.control), pace, Activation(pace)
+        sim = SimulatedRobot(self.settings, runtime.loop.robot, self.settings.rates.control)
+        pace.send_to_gripper = sim.deliver_to_gripper
+        return sim, pace, Activation(pace)
 
     def _begin_episode(self) -> None:
         if spread := self.settings.sim.randomize.gains:

@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from superdex_ros.components.actor import Actor, StillScene
+from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.mjcf import compile_spec
 from superdex_ros.model.spec import body_name
 from superdex_ros.sim.mjspec import add_servo, build_world, usual_servo_gains
@@ -41,7 +42,10 @@ class _Body:
             add_servo(spec, joint.name, 0.0, 0.0, math.inf)
         self._model = compile_spec(spec)
         self._data = mujoco.MjData(self._model)
-        self._usual_gains = np.transpose(usual_servo_gains(actor.prefab))
+        kinematics = Kinematics(actor.prefab)
+        kinematics.set_state(np.array(actor.prefab.default_pose))
+        friction = [joint.friction for joint in actor.prefab.dof_joints]
+        self._usual_gains = np.transpose(usual_servo_gains(kinematics.mass_matrix(), friction))
 
     def step(self, dt: float) -> None:
         actor, model, data = self._actor, self._model, self._data

@@ -9,7 +9,7 @@ from typing import Any
 import mujoco
 
 from superdex_ros.errors import InputError
-from superdex_ros.sim.obstacles import GEOM_GROUP
+from superdex_ros.sim.contacts import GEOM_GROUP
 from superdex_ros.sim.plant import Plant
 
 _FRAME_S = 1 / 30

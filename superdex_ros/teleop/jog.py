@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from superdex_ros.client.arm import Arm
 from superdex_ros.client.goal_handle import GoalHandle
 from superdex_ros.errors import InputError
-from superdex_ros.motion.following.twist import TOOL_FRAME
+from superdex_ros.motion.base import TOOL_FRAME
 
 SLOWEST, FASTEST = 0.005, 0.4  # m/s
 _TURN_PER_SPEED = 4.0  # rad/s for each m/s

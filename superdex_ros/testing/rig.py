@@ -11,9 +11,10 @@ from superdex_ros.checks.config import load_config
 from superdex_ros.client.arm import Arm
 from superdex_ros.client.session_link import SessionLink
 from superdex_ros.errors import InputError, require_ros
+from superdex_ros.model.transform import NO_ROTATION, TransformRT, from_pose
 from superdex_ros.policy.runner import PolicyRunner
 from superdex_ros.settings.parse import parse
-from superdex_ros.settings.schema import DisturbanceSettings
+from superdex_ros.settings.schema import DisturbanceSettings, Pose
 from superdex_ros.sim.session import Session
 from superdex_ros.testing.response import Response
 from superdex_ros.trace import Trace, load_trace
@@ -56,6 +57,11 @@ class Rig(Arm):
     def command_digest(self) -> str:
         """A hash of every command of this episode."""
         return self.session.sim.command_digest
+
+    @property
+    def objects(self) -> dict[str, TransformRT]:
+        """The pose of each free body of the scene, in the root frame."""
+        return {name: self.loop.robot.root_from_world * pose for name, pose in self.plant.objects.poses().items()}
 
     @property
     def trace_path(self) -> Path:
@@ -103,6 +109,11 @@ class Rig(Arm):
         for term, values in observations.items():
             self._policy.set_observation(term, values)
         self._policy.require_topics()
+
+    def place(self, name: str, translation: ArrayLike, rotation: ArrayLike = NO_ROTATION) -> None:
+        """Put a free body of the scene at rest at a position in m and a rotation [x, y, z, w], in the root frame."""
+        pose = parse(Pose, {"translation": np.ravel(translation).tolist(), "rotation": np.ravel(rotation).tolist()})
+        self.plant.objects.place(name, self.loop.robot.root_from_world.inverse() * from_pose(pose))
 
     def inject(self, kind: str, **details: Any) -> None:
         """Add a disturbance as under `sim.faults`, with `start` counted from now. It lasts for this episode."""

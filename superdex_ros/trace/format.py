@@ -88,6 +88,7 @@ def _describe_mode(mode: Mode) -> dict[str, Any]:
     return {
         "controllers": [slot.label for slot in mode.controllers],
         "pose_followers": sorted(mode.pose_followers),
+        "yielding_arms": sorted(mode.yielding_arms),
         "bounds": {name: values.tolist() for name, values in bounds.items()}
         | {"tracking_distance": mode.tracking_distance},
     }
@@ -97,9 +98,11 @@ def _array_sizes(loop: ControlLoop) -> dict[str, dict[str, int]]:
     """Each array's size. One that would repeat another, or be empty, is left out: an hour has 1.8 million steps."""
     robot, n, poses = loop.robot, loop.robot.size, 7 * len(loop.groups.arms)
     state = {"state_position": n, "state_velocity": n, "state_wrench": 6 * len(loop.sources.wrench_sensors)}
-    step = state | {"state_effort": n}
+    state["state_effort"] = n
+    step = dict(state)
     if len(robot.continuous) or loop.assembly.estimates_velocity:
         step |= {"position": n, "velocity": n}
+    step |= {"wrench": 6 * len(loop.groups.arms) if loop.assembly.wrenches else 0}
     step |= {"reference_position": n, "reference_velocity": n}
     if any(mode.pose_followers for mode in loop.modes.values()):
         step |= {"tool_pose": poses, "reference_pose": poses}
@@ -202,9 +205,9 @@ class Packer:
     def _step(self, record: StepRecord) -> bytes:
         command = record.command
         arrays = {
-            "state_effort": record.state.effort,
             "position": record.position,
             "velocity": record.velocity,
+            "wrench": self._wrenches(record.wrenches),
             "reference_position": record.reference_position,
             "reference_velocity": record.reference_velocity,
             "tool_pose": self._poses(record.tool_poses),
@@ -235,6 +238,11 @@ class Packer:
             GOAL, record, record.state, (*self._periods, record.was_set, record.id, pose_leads), arrays
         )
 
+    def _wrenches(self, wrenches: Mapping[str, Array | None] | None) -> Array | None:
+        if not wrenches:
+            return None
+        return np.array([_NO_POSE[:6] if wrenches.get(arm) is None else wrenches[arm] for arm in self._arms])
+
     def _poses(self, poses: Mapping[str, TransformRT] | None) -> Array | None:
         if not poses:
             return None
@@ -243,7 +251,8 @@ class Packer:
     def _with_state(
         self, topic: str, record: Record, state: State, integers: tuple[int, ...], arrays: dict[str, Array | None]
     ) -> bytes:
-        arrays.update(state_position=state.motion[0], state_velocity=state.motion[1], state_wrench=state.wrenches)
+        arrays.update(state_position=state.motion[0], state_velocity=state.motion[1], state_effort=state.effort)
+        arrays["state_wrench"] = state.wrenches if len(state.wrenches) else None
         age_ns = record.now_ns - state.received_ns
         parts = [_PACKERS[topic].pack(CDR_HEADER, record.index, record.now_ns, age_ns, state.oldest, *integers)]
         for name, blank in self._blanks[topic].items():

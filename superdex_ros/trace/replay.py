@@ -20,7 +20,7 @@ from superdex_ros.model.state import State
 from superdex_ros.motion.kinds import INPUTS
 from superdex_ros.safety.fault import Fault
 from superdex_ros.settings.migrate import migrated
-from superdex_ros.settings.modes import settings_by_mode
+from superdex_ros.settings.modes import Modes
 from superdex_ros.settings.parse import parse
 from superdex_ros.settings.schema import Settings
 from superdex_ros.trace.reader import Trace
@@ -71,16 +71,17 @@ def replay_trace(
     _require_whole(trace)
     loop = _rebuild(trace, settings, allow_import=allow_import)
     robot = loop.robot
-    on_effort = np.isin(robot.driven, trace.header["on_effort"])
-    recorded = np.empty((len(trace.steps), len(robot.driven)))
+    streamed = robot.driven[~np.isin(robot.driven, robot.on_action)]
+    on_effort = np.isin(streamed, trace.header["on_effort"])
+    recorded = np.empty((len(trace.steps), len(streamed)))
     for field, chosen in (("command_effort", on_effort), ("command_position", ~on_effort)):
         if chosen.any():
-            recorded[:, chosen] = trace.steps[field][:, robot.driven[chosen]]
+            recorded[:, chosen] = trace.steps[field][:, streamed[chosen]]
     units = [
         ("N m" if robot.unit(dof) == "rad" else "N") if effort else robot.unit(dof)
-        for dof, effort in zip(robot.driven, on_effort, strict=True)
+        for dof, effort in zip(streamed, on_effort, strict=True)
     ]
-    result = Replay(robot.driven_names, units, recorded, np.full(recorded.shape, np.nan))
+    result = Replay(robot.names(streamed), units, recorded, np.full(recorded.shape, np.nan))
     if trace.header["format_version"] == 1:
         result.limitation = _FORMAT_1
     calls = {row["index"]: row for row in trace.arrivals + trace.events}
@@ -100,7 +101,7 @@ def replay_trace(
             record = loop.step(*_state(trace.steps[step]))
             if record.command:
                 result.replayed[step] = np.where(
-                    on_effort, record.command.effort[robot.driven], record.command.position[robot.driven]
+                    on_effort, record.command.effort[streamed], record.command.position[streamed]
                 )
             if result.is_identical and result.replayed[step].tobytes() != recorded[step].tobytes():
                 result.first_difference = _difference(trace, result, step, record, loop)
@@ -134,7 +135,7 @@ def _rebuild(trace: Trace, settings: Settings | None, *, allow_import: bool) -> 
     declared = {sensor.type for link in description.links for sensor in link.sensors}
     foreign = {name for name in declared - SENSORS.keys() if entry_points(group="superdex_ros.sensors", name=name)}
     if settings is None:
-        modes = settings_by_mode(recorded).values()
+        modes = Modes(recorded).settings.values()
         foreign |= {entry.type for mode in modes for entry in mode.controllers.values()} - CONTROLLERS.keys()
         foreign |= {
             entry.type for name, entry in recorded.sensors.items() if name != recorded.sim.position_from
@@ -165,9 +166,9 @@ def _state(row: Any) -> tuple[int, State]:
     now_ns = int(row["time_ns"])
     wrenches = row["state_wrench"] if "state_wrench" in row.dtype.names else np.zeros(0)
     motion = frozen([row["state_position"], row["state_velocity"]])
-    return now_ns, State(
-        motion, now_ns - int(row["state_age_ns"]), int(row["state_oldest"]), frozen(wrenches.reshape(-1, 6))
-    )
+    effort = frozen(row["state_effort"]) if "state_effort" in row.dtype.names else None
+    received_ns = now_ns - int(row["state_age_ns"])
+    return now_ns, State(motion, received_ns, int(row["state_oldest"]), frozen(wrenches.reshape(-1, 6)), effort)
 
 
 def _call(loop: ControlLoop, row: dict[str, Any], *, keep_gains: bool) -> None:
@@ -186,6 +187,8 @@ def _call(loop: ControlLoop, row: dict[str, Any], *, keep_gains: bool) -> None:
         loop.stop(now_ns, Fault(row["fault"], row["reason"]) if "fault" in row else None)
     elif kind == "set_params" and not keep_gains:
         loop.set_params(now_ns, row["changes"])
+    elif kind == "gripper_result":
+        loop.note_gripper_result(now_ns, row["driver"], row["serial"], row["failure"])
     elif kind == "restart":
         loop.restart(now_ns)
     elif kind in ("clear_fault", "activate"):

@@ -20,6 +20,7 @@ class Part:
     name: str  # of its link, or its own in the config
     link: str | None  # None for an obstacle
     shape: CollisionShape  # in the link's frame, or for an obstacle in the world frame
+    is_stand_in: bool = False  # whether it only marks the way from a link to the tool frame
 
 
 def all_parts(robot: RobotModel, groups: Groups, settings: Settings) -> list[Part]:
@@ -27,7 +28,7 @@ def all_parts(robot: RobotModel, groups: Groups, settings: Settings) -> list[Par
     parts = [Part(link.name, link.name, shape) for link in robot.prefab.links for shape in link.collision_shapes]
     for arm in groups.arms:
         # Something reaches from the link to the tool frame, even if the description does not show it.
-        parts.append(Part(arm.tool_link, arm.tool_link, capsule(ZERO, arm.tool_offset.translation, 0.0)))
+        parts.append(Part(arm.tool_link, arm.tool_link, capsule(ZERO, arm.tool_offset.translation, 0.0), True))
     return [*parts, *configured_parts(robot, groups, settings)]
 
 

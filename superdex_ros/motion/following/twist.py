@@ -8,7 +8,6 @@ import numpy as np
 
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
-from superdex_ros.model.groups import Group
 from superdex_ros.model.ik import damped_inverse, row_weights
 from superdex_ros.model.transform import ZERO, TransformRT, between, moved, rotate, scaled, transform, vector
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers
@@ -21,7 +20,6 @@ from superdex_ros.settings.schema import Vector
 
 LAPSE_S = 0.15  # for a twist that has no duration
 MAX_DURATION_S = 10.0
-TOOL_FRAME = "tool"
 
 _PLAN_S = 0.01
 _FASTEST = 1.0  # m/s, with weighted rows. A faster twist is scaled down first, so that its first order holds
@@ -203,32 +201,24 @@ class Twist(Input):
         arm = abilities.groups.arm(self.group, "a twist")
         check_numbers((*self.linear, *self.angular), "the twist")
         if self.duration is not None:
-            check_twist_duration(self.duration)
+            check_lasting(self.duration, "a twist")
         abilities.require_followed(arm.joints)
-        self._fixed_frame(abilities, arm)
+        abilities.axes_of(arm, self.frame, "a twist")
 
     def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
         arm = abilities.groups.arm(self.group, "a twist")
-        twist, frame = np.array(self.linear + self.angular), self._fixed_frame(abilities, arm)
+        twist, frame = np.array(self.linear + self.angular), abilities.axes_of(arm, self.frame, "a twist")
         if frame:
             twist = _turned(frame, twist)
         earlier, seconds = present[arm.name], self.duration or LAPSE_S
         return [TwistMove(earlier.reference, twist, seconds, earlier, is_in_tool_frame=frame is None)]
 
-    def _fixed_frame(self, abilities: Abilities, arm: Group) -> TransformRT | None:
-        """The frame's pose in the root frame, or None for the tool's. The tool's link will do if it has those axes."""
-        names = [TOOL_FRAME]
-        if arm.tool and arm.tool.link_from_tool.distance_to(TransformRT())[1] == 0:
-            names += [arm.tool_link, abilities.prefix + arm.tool_link]
-        if self.frame in names:
-            return None
-        return abilities.root_from_frame(arm, self.frame, f"a twist's frame must be {TOOL_FRAME!r}, or")
 
-
-def check_twist_duration(seconds: float) -> None:
+def check_lasting(seconds: float, subject: str) -> None:
+    """Refuse the duration of a twist or a wrench, which is the `subject`."""
     if not 0 < seconds <= MAX_DURATION_S:
         limit = f"must be above 0 and at most {MAX_DURATION_S:g} s, not {seconds:g}"
-        raise InputError(f"a twist's duration {limit}. To go on for longer, send it again")
+        raise InputError(f"{subject}'s duration {limit}. To go on for longer, send it again")
 
 
 def _turned(frame: TransformRT, twist: Array) -> Array:

@@ -5,15 +5,18 @@ import queue
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String, UInt64
+from std_msgs.msg import Empty, String, UInt64
 from std_srvs.srv import Trigger
 
+from superdex_ros.arrays import frozen
 from superdex_ros.client.remote_link import ANSWER_S, WATCH_PERIOD_S, RemoteLink
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.loop.assembly import Changes
@@ -21,7 +24,16 @@ from superdex_ros.motion.base import Input
 from superdex_ros.nodes.client.background_node import BackgroundNode, Connection
 from superdex_ros.nodes.client.parameter_requests import gains_request, mode_request
 from superdex_ros.nodes.common.inputs import input_message, input_topics
-from superdex_ros.nodes.common.messages import EVERY, LATCHED, LATEST, RELIABLE, to_sample, to_status
+from superdex_ros.nodes.common.messages import (
+    EVERY,
+    LATCHED,
+    LATEST,
+    RELIABLE,
+    group_topic,
+    to_sample,
+    to_status,
+    wrench_values,
+)
 from superdex_ros.nodes.controller.recovery import LONGEST_RECOVERY_S
 from superdex_ros.runtime.robot_info import RobotInfo
 
@@ -41,6 +53,7 @@ class RosLink(RemoteLink):
     def __init__(self, namespace: str, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
         self._background = background = BackgroundNode(namespace)
+        self._asked_mode = ""
         self._infos: queue.SimpleQueue[str] = queue.SimpleQueue()
         with ExitStack() as self._cleanup:
             self._cleanup.callback(background.close)
@@ -64,6 +77,9 @@ class RosLink(RemoteLink):
 
     def set_mode(self, name: str) -> None:
         self._set_parameters(mode_request(name), Refused)
+        if name in self.info.floating_modes:
+            self._background.use(lambda connection: connection.publish("keep_mode", Empty()))
+        self._asked_mode = name
         self._wait(lambda: self.mode == name, _STATUS_S)
 
     def set_gains(self, changes: Changes) -> None:
@@ -84,21 +100,30 @@ class RosLink(RemoteLink):
 
     def _make_entities(self, connection: Connection) -> None:
         entities = connection.entities
-        types = {name: topic.message_type for name, topic in input_topics(self.info.arms).items()} | {"cancel": UInt64}
+        types = {name: topic.message_type for name, topic in input_topics(self.info.arms).items()}
+        types |= {"cancel": UInt64, "keep_mode": Empty}
         for name, kind in types.items():
             connection.publishers[name] = entities.publisher(kind, f"controller/{name}", RELIABLE)
         for name, kind in _SERVICES.items():
             connection.clients[name] = entities.client(kind, f"controller/{name}")
         entities.subscribe(JointState, "controller/state", lambda message: self.on_sample(to_sample(message)), LATEST)
         entities.subscribe(DiagnosticArray, "controller/status", self._on_status, EVERY)
+        for arm in self.info.arms_with_wrench:
+            topic = f"controller/{group_topic('wrench', arm, len(self.info.arms))}"
+            entities.subscribe(WrenchStamped, topic, partial(self._on_wrench, arm), LATEST)
         entities.every(WATCH_PERIOD_S, self._on_watch)
 
     def _on_status(self, message: Any) -> None:
         self._take_infos()
         self.on_status(to_status(message))
 
+    def _on_wrench(self, arm: str, message: Any) -> None:
+        self.on_wrench(arm, frozen(wrench_values(message)))
+
     def _on_watch(self) -> None:
         self._take_infos()
+        if self._asked_mode in self.info.floating_modes and self._asked_mode == self.mode:
+            self._background.connection.publishers["keep_mode"].publish(Empty())
         for goal_id in self.on_watch():  # in case the node comes back. This thread must not wait for it
             self._background.connection.publishers["cancel"].publish(UInt64(data=goal_id))
 

@@ -99,6 +99,7 @@ class RosSession(Session):
         for node in (self.sim_node, self.controller):
             self._start(node)
         self.sim_node.trigger_activate()
+        self.controller.lease.is_needed = False  # the node cannot outlive this process
         entities, pace, leader = self.sim_node.permanent, self.controller.pace, self.sim_node.pace
         assert isinstance(pace, Lockstep)
         assert isinstance(leader, LockstepLeader)
@@ -161,4 +162,6 @@ def _confined(settings: Settings) -> Settings:
     }
     for owner in (data["state"], *data["sensors"].values()):
         owner["topic"] = owner["topic"] and owner["topic"].lstrip("/")
+    for driver in data["drivers"].values():
+        driver["state_topic"] = driver["state_topic"] and driver["state_topic"].lstrip("/")
     return settings_from(data, settings.origins)

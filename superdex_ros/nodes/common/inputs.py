@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from geometry_msgs.msg import PointStamped, PoseStamped, TwistStamped, Vector3
+from geometry_msgs.msg import PointStamped, PoseStamped, TwistStamped, Vector3, WrenchStamped
 from geometry_msgs.msg import Twist as TwistMessage
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
@@ -21,13 +21,16 @@ from trajectory_msgs.msg import (
 )
 
 from superdex_ros.errors import InputError
+from superdex_ros.model.transform import vector
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
 from superdex_ros.motion.following.trajectory import Trajectory
 from superdex_ros.motion.following.twist import Twist
+from superdex_ros.motion.gripper_goal import GripperGoal
 from superdex_ros.motion.joint_move import JointGoal
 from superdex_ros.motion.line_move import PoseGoal
-from superdex_ros.nodes.common.messages import duration, pose_stamped, seconds_of, stamp, stamp_ns
+from superdex_ros.motion.wrench_goal import WrenchGoal
+from superdex_ros.nodes.common.messages import duration, pose_stamped, seconds_of, stamp, stamp_ns, wrench_stamped
 from superdex_ros.runtime.runtime import is_wall_time
 from superdex_ros.runtime.status import MAX_TAG
 
@@ -88,6 +91,24 @@ def _read_timed_twist(message: Any, envelope: Envelope) -> Input:
     return Twist(_xyz(twist.linear), _xyz(twist.angular), envelope.frame, seconds, envelope.arm)
 
 
+def _read_wrench(message: Any, envelope: Envelope) -> Input:
+    return WrenchGoal(_xyz(message.wrench.force), _xyz(message.wrench.torque), envelope.frame, None, envelope.arm)
+
+
+def _read_timed_wrench(message: Any, envelope: Envelope) -> Input:
+    if len(message.points) != 1 or len(message.points[0].effort) != 6 or len(message.joint_names) > 1:
+        raise InputError("a timed wrench has one point, with six efforts and its duration as time_from_start")
+    point, frame = message.points[0], "".join(message.joint_names)
+    force, torque = vector(point.effort[:3]), vector(point.effort[3:])
+    return WrenchGoal(force, torque, frame, seconds_of(point.time_from_start), envelope.arm)
+
+
+def _read_gripper_goal(message: Any, _: Envelope) -> Input:
+    if len(message.position) != 1 or len(message.effort) > 1 or len(message.name) > 1:
+        raise InputError("a gripper goal has one position, its opening. It may have one effort, and its group's name")
+    return GripperGoal(message.position[0], next(iter(message.effort), None), "".join(message.name))
+
+
 def read_trajectory(message: Any, robot_time_ns: int) -> Trajectory:
     """Read a JointTrajectory. Its stamp is its start: on the wall clock, on a simulator's, or zero for now."""
     points, start_ns = message.points, stamp_ns(message)
@@ -116,6 +137,9 @@ _TOPICS = {
     "action": InputTopic(Float64MultiArray, Action, _read_action),
     "twist": InputTopic(TwistStamped, Twist, _read_twist, is_for_an_arm=True),
     "timed_twist": InputTopic(MultiDOFJointTrajectory, Twist, _read_timed_twist, is_for_an_arm=True),
+    "wrench_goal": InputTopic(WrenchStamped, WrenchGoal, _read_wrench, is_for_an_arm=True),
+    "timed_wrench": InputTopic(JointTrajectory, WrenchGoal, _read_timed_wrench, is_for_an_arm=True),
+    "gripper_goal": InputTopic(JointState, GripperGoal, _read_gripper_goal),
     "trajectory": InputTopic(
         JointTrajectory,
         Trajectory,
@@ -153,14 +177,34 @@ def input_message(sent: Input, time_ns: int, sender: str) -> tuple[str, Any]:
         return "action", action_message(sent.values, f"{time_ns}@{sender}")
     if isinstance(sent, Trajectory):
         return "trajectory", _trajectory_message(sent, f"{time_ns}@{sender}")
+    if isinstance(sent, WrenchGoal) and sent.duration is not None:
+        return _of_arm("timed_wrench", sent.group), _timed_wrench_message(sent, sent.duration, f"{time_ns}@{sender}")
+
+    frame = ""
     if isinstance(sent, JointGoal):
-        name, frame, message = "joint_goal", "", JointState(name=list(sent.names), position=array("d", sent.positions))
+        name, message = "joint_goal", JointState(name=list(sent.names), position=array("d", sent.positions))
+    elif isinstance(sent, GripperGoal):
+        effort = array("d", () if sent.force is None else [sent.force])
+        name, message = (
+            "gripper_goal",
+            JointState(name=[sent.group], position=array("d", [sent.opening]), effort=effort),
+        )
+    elif isinstance(sent, WrenchGoal):
+        name, frame, message = (
+            _of_arm("wrench_goal", sent.group),
+            sent.frame,
+            wrench_stamped(0, "", sent.force + sent.torque),
+        )
     else:
         assert isinstance(sent, PoseGoal | Twist)
         name, message = _pose_message(sent) if isinstance(sent, PoseGoal) else _twist_message(sent)
-        name, frame = f"{sent.group}/{name}" if sent.group else name, sent.frame
+        name, frame = _of_arm(name, sent.group), sent.frame
     message.header.stamp, message.header.frame_id = stamp(time_ns), f"{frame}@{sender}"
     return name, message
+
+
+def _of_arm(topic: str, arm: str) -> str:
+    return f"{arm}/{topic}" if arm else topic
 
 
 def _pose_message(sent: PoseGoal) -> tuple[str, Any]:
@@ -187,5 +231,12 @@ def _trajectory_message(sent: Trajectory, frame: str) -> Any:
     return message
 
 
-def _xyz(vector: Any) -> tuple[float, float, float]:
-    return vector.x, vector.y, vector.z
+def _timed_wrench_message(sent: WrenchGoal, seconds: float, frame: str) -> Any:
+    point = JointTrajectoryPoint(effort=array("d", sent.force + sent.torque), time_from_start=duration(seconds))
+    message = JointTrajectory(joint_names=[sent.frame], points=[point])
+    message.header.frame_id = frame
+    return message
+
+
+def _xyz(part: Any) -> tuple[float, float, float]:
+    return part.x, part.y, part.z

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
@@ -28,6 +28,11 @@ EVERY = QoSProfile(depth=1000)  # for statuses, so that a busy reader does not m
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 ACKNOWLEDGEMENT_TOPIC = "lockstep/acknowledgement"
+
+
+def group_topic(name: str, group: str, count: int) -> str:
+    """The name of a topic that each of `count` arms or grippers has. An only one has it without the group's name."""
+    return name if count == 1 else f"{group}/{name}"
 
 
 def interface(name: str) -> Any:
@@ -79,6 +84,14 @@ def wrench_values(message: Any) -> list[float]:
     """The force in N, and then the torque in N m."""
     force, torque = message.wrench.force, message.wrench.torque
     return [force.x, force.y, force.z, torque.x, torque.y, torque.z]
+
+
+def wrench_stamped(time_ns: int, frame: str, values: Sequence[float]) -> Any:
+    message = WrenchStamped()
+    force, torque = message.wrench.force, message.wrench.torque
+    force.x, force.y, force.z, torque.x, torque.y, torque.z = map(float, values)
+    message.header.stamp, message.header.frame_id = stamp(time_ns), frame
+    return message
 
 
 def pose_stamped(time_ns: int, frame: str, translation: Sequence[float], rotation: Sequence[float]) -> Any:

@@ -11,7 +11,7 @@ from superdex_ros.nodes.common.messages import interface, message_of
 from superdex_ros.waiting import Waiting, until
 
 _DISCOVERY_S = 5.0
-_SUCCEEDED = 4  # action_msgs/GoalStatus
+SUCCEEDED = 4  # action_msgs/GoalStatus
 
 
 class Requests:
@@ -65,7 +65,7 @@ class Requests:
             raise Refused(f"{call.name} rejected the goal. Its log says why")
         request = message_of(fetch.Request, {"goal_id": goal_id})
         response = yield from self._ask(f"{call.name}/_action/get_result", fetch, request, call.timeout_s)
-        return response.result, response.status == _SUCCEEDED
+        return response.result, response.status == SUCCEEDED
 
     def _ask(self, name: str, kind: Any, request: Any, timeout_s: float) -> Waiting[Any]:
         client, shown = self._client(name, kind), name.partition("/_action/")[0]

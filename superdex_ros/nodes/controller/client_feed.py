@@ -5,12 +5,22 @@ from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from superdex_ros.loop.records import ArrivalRecord
+from superdex_ros.model.urdf_export import frame_name
 from superdex_ros.nodes.common.entities import Entities
-from superdex_ros.nodes.common.messages import EVERY, LATCHED, RELIABLE, joint_state, status_message
+from superdex_ros.nodes.common.messages import (
+    EVERY,
+    LATCHED,
+    RELIABLE,
+    group_topic,
+    joint_state,
+    status_message,
+    wrench_stamped,
+)
 from superdex_ros.runtime.pace import Pace
 from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.runtime.runtime import JointSample
@@ -22,7 +32,7 @@ _STATE_GAP_NS = 9_500_000
 
 
 class ClientFeed:
-    """Publishes `~/robot_info`, `~/status`, `~/state` and `~/observation`. None costs time while nobody listens."""
+    """Publishes `~/robot_info`, `~/status`, `~/state`, `~/wrench` and `~/observation`. Unheard ones cost no time."""
 
     def __init__(self, entities: Entities, pace: Pace, will_start: Callable[[], bool]) -> None:
         loop = pace.runtime.loop
@@ -32,6 +42,11 @@ class ClientFeed:
         self._status = entities.publisher(DiagnosticArray, "~/status", EVERY)
         self._state = entities.publisher(JointState, "~/state", RELIABLE)
         self._observation = entities.publisher(JointState, "~/observation", RELIABLE)
+        self._root = frame_name(loop.settings.prefix, loop.robot.prefab.links[0].name)
+        self._wrenches = {
+            arm: entities.publisher(WrenchStamped, f"~/{group_topic('wrench', arm, len(loop.groups.arms))}", RELIABLE)
+            for arm in loop.assembly.wrenches
+        }
         self._status_ns = self._state_ns = 0  # when each was last due
         info = RobotInfo.of(loop, is_lockstep=pace.is_lockstep)
         entities.publisher(String, "~/robot_info", LATCHED).publish(String(data=info.to_json()))
@@ -46,6 +61,7 @@ class ClientFeed:
         now_ns = time.monotonic_ns()
         if now_ns - self._state_ns > _STATE_GAP_NS:
             self._state_ns = now_ns
+            self._publish_wrenches()
             if self._state.get_subscription_count() and (sample := self._runtime.sample(self._pace.now_ns)):
                 self._state.publish(self._joint_state(sample))
         if now_ns - self._status_ns > _STATUS_GAP_NS and self._board.has_news:
@@ -62,6 +78,14 @@ class ClientFeed:
         self.publish_status()
         self.publish_news()
         self._pace.show_policy = self._show_policy if self._observation.get_subscription_count() else None
+
+    def _publish_wrenches(self) -> None:
+        for arm, publisher in self._wrenches.items():
+            if (
+                publisher.get_subscription_count()
+                and (wrench := self._runtime.wrench(self._pace.now_ns, arm)) is not None
+            ):
+                publisher.publish(wrench_stamped(self._runtime.stamp_ns, self._root, wrench.tolist()))
 
     def _show_policy(self, sample: JointSample) -> None:
         message = self._joint_state(sample)

@@ -7,7 +7,7 @@ from superdex_ros.arrays import Array, finite
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.urdf_export import frame_name
 from superdex_ros.nodes.common.entities import Entities
-from superdex_ros.nodes.common.messages import RELIABLE, joint_state, pose_stamped
+from superdex_ros.nodes.common.messages import RELIABLE, group_topic, joint_state, pose_stamped
 from superdex_ros.runtime.pace import Pace
 from superdex_ros.runtime.runtime import JointSample
 
@@ -29,7 +29,7 @@ class DebugTopics:
             name: entities.publisher(JointState, f"~/{name}", RELIABLE)
             for name in ("measured", "goal", "reference", "command")
         }
-        topics = {f"~/{arm.name}/tool_pose": arm for arm in arms} if len(arms) != 1 else {"~/tool_pose": arms[0]}
+        topics = {f"~/{group_topic('tool_pose', arm.name, len(arms))}": arm for arm in arms}
         self._tools = [
             (entities.publisher(PoseStamped, topic, RELIABLE), Kinematics(robot.prefab, arm.tool))
             for topic, arm in topics.items()

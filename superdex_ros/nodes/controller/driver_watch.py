@@ -16,6 +16,7 @@ from superdex_ros.drivers.vendors.base import RobotFacts
 from superdex_ros.finding import Finding
 from superdex_ros.nodes.common.entities import Entities
 from superdex_ros.nodes.common.messages import COMMAND
+from superdex_ros.nodes.controller.gripper_clients import check_gripper
 from superdex_ros.nodes.controller.robot_watch import RobotWatch
 from superdex_ros.runtime.runtime import Runtime
 
@@ -58,6 +59,8 @@ class DriverWatch:
         runtime, findings = self._runtime, self.driver_findings()
         if findings[0].subject == "robot" and not findings[0].passed:
             return findings
+        if not runtime.loop.settings.dry_run:
+            findings += [check_gripper(self._node, driver) for driver in runtime.loop.grippers.drivers]
         return check_state(runtime.loop, runtime.state_log, runtime.merger.state(), time.monotonic_ns()) + findings
 
     def _poll(self) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.parameter import Parameter
+from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from superdex_ros.checks.gains import GainChecker
@@ -26,6 +28,8 @@ from superdex_ros.nodes.controller.client_feed import ClientFeed
 from superdex_ros.nodes.controller.debug_topics import DebugTopics
 from superdex_ros.nodes.controller.diagnosis import Diagnosis
 from superdex_ros.nodes.controller.driver_watch import DriverWatch
+from superdex_ros.nodes.controller.gripper_clients import GripperClient
+from superdex_ros.nodes.controller.gripper_server import serve_grippers
 from superdex_ros.nodes.controller.inputs import listen_to_inputs
 from superdex_ros.nodes.controller.markers import publish_obstacles
 from superdex_ros.nodes.controller.pacing import follow_simulator, run_free
@@ -36,6 +40,7 @@ from superdex_ros.nodes.controller.trajectory_server import TrajectoryServer
 from superdex_ros.runtime.activation import Activation
 from superdex_ros.runtime.free_running import FreeRunning
 from superdex_ros.runtime.lockstep import Lockstep
+from superdex_ros.runtime.mode_lease import ModeLease
 from superdex_ros.runtime.outputs import Messages
 from superdex_ros.runtime.pace import Pace
 from superdex_ros.runtime.peers import Peers
@@ -94,6 +99,9 @@ class ControllerNode(ManagedNode):
         self._watch = DriverWatch(self, entities, runtime, self.get_fully_qualified_name(), self._on_driver_news)
         self.pace = self._start_lockstep() if lockstep else self._start_free_running()
         self.pace.after_control_step = self._after_control_step
+        grippers = () if settings.dry_run else range(len(runtime.loop.grippers.drivers))
+        self._grippers = [GripperClient(entities, self.pace, index) for index in grippers]
+        self.pace.send_to_gripper = lambda index, command: self._grippers[index].send(command)
         self._recovery = Recovery(entities, self._watch.robot)
         self._diagnosis = Diagnosis(self.label, runtime)
         # Before the recording's thread starts, which takes its priority from ours.
@@ -107,6 +115,9 @@ class ControllerNode(ManagedNode):
         publish_obstacles(entities, runtime.loop)
         listen_to_inputs(entities, self.pace, self._feed)
         self._trajectories = TrajectoryServer(self, entities, self.pace, self._feed.note_arrival)
+        serve_grippers(self, entities, self.pace, self._feed.note_arrival)
+        self.lease = ModeLease(self.pace, self.activation.stop)
+        entities.subscribe(Empty, "~/keep_mode", lambda _: self.lease.renew(), RELIABLE)
         entities.serve(Trigger, "~/stop", self._on_stop)
         entities.serve(Trigger, "~/reset_fault", lambda _: self._reset_fault())
         entities.every(HEARTBEAT_S, self.follow_up)
@@ -159,6 +170,10 @@ class ControllerNode(ManagedNode):
         """Do what has to be done soon, but not within a control step."""
         loop = self.runtime.loop
         self.activation.check_peers()
+        if reason := self.lease.check():
+            self.get_logger().warning(f"back in the default mode, since {reason}")
+        if self.get_parameter(MODE).value != loop.mode.name:  # the loop has left a mode by itself
+            self.set_parameters([Parameter(MODE, value=loop.mode.name)])
         self._feed.beat()
         self._trajectories.update()
         self._trajectories.publish_feedback()
@@ -231,6 +246,8 @@ class ControllerNode(ManagedNode):
         failed = [one.summary for one in self._findings() if not one.passed]
         if not failed and not all(publisher.get_subscription_count() for publisher, _ in self._commands):
             return "the command topic is not connected yet"
+        if not failed and not all(gripper.is_connected for gripper in self._grippers):
+            return "the gripper is not connected yet"
         return "\n".join(failed)
 
     def _on_driver_news(self) -> None:

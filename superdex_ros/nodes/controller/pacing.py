@@ -15,7 +15,7 @@ from superdex_ros.nodes.common.entities import Entities
 from superdex_ros.nodes.common.messages import ACKNOWLEDGEMENT_TOPIC, RELIABLE, stamp_ns, wrench_values
 from superdex_ros.nodes.controller.state_feed import listen_to_state
 from superdex_ros.runtime.free_running import FreeRunning
-from superdex_ros.runtime.lockstep import Lockstep, LockstepFollower, SimulatedState, from_frame
+from superdex_ros.runtime.lockstep import Lockstep, LockstepFollower, from_message
 
 
 def run_free(entities: Entities, pace: FreeRunning) -> None:
@@ -44,12 +44,11 @@ def follow_simulator(entities: Entities, pace: Lockstep) -> Callable[[], Finding
 
     def on_state(data: bytes) -> None:
         try:
-            time_ns, frame, names, values = decoder.decode(data)
-            episode, late_ns = from_frame(frame)
+            state = from_message(*decoder.decode(data))
         except (InputError, RuntimeError) as error:
             runtime.drop_state(error)
             return
-        follower.on_state(SimulatedState(episode, time_ns, late_ns, names, values))
+        follower.on_state(state)
 
     def on_wrench(index: int, message: Any) -> None:
         follower.on_wrench(index, stamp_ns(message), wrench_values(message))

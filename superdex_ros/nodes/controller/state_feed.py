@@ -1,6 +1,7 @@
 """A free-running robot's state and wrench topics, fed to a runtime."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -37,7 +38,9 @@ def listen_to_state(entities: Entities, runtime: Runtime, on_state: Callable[[in
         runtime.merger.update_wrench(time.monotonic_ns() - late_ns, index, wrench_values(message))
 
     # With one slot, a fast arm's messages would push out a slow hand's.
-    qos = QoSProfile(depth=4 * len(drivers) - 3, reliability=ReliabilityPolicy.BEST_EFFORT)
-    entities.subscribe(JointState, settings.state.topic, receive, qos, raw=True)
+    topics = Counter([settings.state.topic] * len(drivers) + [one.state_topic for one in runtime.loop.grippers.drivers])
+    for topic, count in topics.items():
+        qos = QoSProfile(depth=4 * count - 3, reliability=ReliabilityPolicy.BEST_EFFORT)
+        entities.subscribe(JointState, topic, receive, qos, raw=True)
     for index, name in enumerate(runtime.loop.sources.wrench_sensors):
         entities.subscribe(WrenchStamped, str(settings.sensors[name].topic), partial(receive_wrench, index), LATEST)

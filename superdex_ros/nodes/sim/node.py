@@ -9,17 +9,27 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Int64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
+from superdex_ros.drivers.grippers import FingerCommand
 from superdex_ros.errors import InputError, Refused, errors_at_lines, unknown
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import wrench_sensors
 from superdex_ros.nodes.common import process
 from superdex_ros.nodes.common.managed import ManagedNode
-from superdex_ros.nodes.common.messages import ACKNOWLEDGEMENT_TOPIC, LATEST, RELIABLE, diagnostic, joint_state, stamp
+from superdex_ros.nodes.common.messages import (
+    ACKNOWLEDGEMENT_TOPIC,
+    LATEST,
+    RELIABLE,
+    diagnostic,
+    joint_state,
+    stamp,
+    wrench_stamped,
+)
 from superdex_ros.nodes.sim.cameras import Cameras
+from superdex_ros.nodes.sim.grippers import GripperTopics
 from superdex_ros.nodes.sim.mock_controllers import MockControllerNodes
 from superdex_ros.runtime.lockstep import to_frame
 from superdex_ros.settings.schema import ProcessSettings, Settings
-from superdex_ros.sim.hardware_interface import read_hardware_command
+from superdex_ros.sim.hardware_interface import deliver_hardware_command
 from superdex_ros.sim.pace import LockstepLeader, RealTime, SimulatorPace
 from superdex_ros.sim.robot import SimulatedRobot
 from superdex_ros.sim.viewer import Viewer
@@ -28,6 +38,7 @@ _PARAMETERS = {
     "lockstep": (False, "Wait for the controller after every state"),
     "lockstep_timeout": (30.0, "How long to wait for it, in s of wall time, before the run fails"),
     "speed": (1.0, "In lockstep, the most simulated seconds to a second; 0 is as fast as possible"),
+    "scene": ("", "A shipped scene's name or an MJCF file, in place of the config's sim.scene"),
     "viewer": (False, "Show MuJoCo's window"),
     "commands": ("drivers", "'drivers', or 'joint_state' to sit under a real controller manager"),
 }
@@ -46,7 +57,8 @@ class SimNode(ManagedNode):
         self.paused = False
 
     def configure(self) -> None:
-        settings, entities = self.read_settings(), self.entities
+        scene = self.option("scene")
+        settings, entities = self.read_settings(sim={"scene": scene} if scene else None), self.entities
         self._lockstep, raw = self.option("lockstep"), self._is_under_a_manager()
         rate = settings.rates.control if self._lockstep else settings.state_rate
         # Free-running, a command answers a state that waited for the controller, and then waits for our next tick.
@@ -62,6 +74,7 @@ class SimNode(ManagedNode):
             (entities.publisher(WrenchStamped, str(one.topic), RELIABLE), f"{settings.prefix}{one.link}")
             for one in sensors
         ]
+        self._grippers = GripperTopics(entities, sim, self._on_gripper_goal, is_under_a_manager=raw)
         self.cameras = Cameras(self, sim)
         self._mock_controllers = None
         if raw:
@@ -130,16 +143,14 @@ class SimNode(ManagedNode):
             self._clock_publisher.publish(Clock(clock=stamp(sim.now_ns)))
         if report:
             for (publisher, frame), values in zip(self._wrenches, report.wrenches.tolist(), strict=True):
-                wrench = WrenchStamped()
-                force, torque = wrench.wrench.force, wrench.wrench.torque
-                force.x, force.y, force.z, torque.x, torque.y, torque.z = values
-                wrench.header.stamp, wrench.header.frame_id = stamp(sim.now_ns), frame
-                publisher.publish(wrench)
+                publisher.publish(wrench_stamped(sim.now_ns, frame, values))
+            if not self._lockstep:  # in lockstep, the state carries all that the grippers tell
+                report = self._grippers.publish(report)
             message = joint_state(report.names, sim.now_ns, report.position, report.velocity, report.effort)
         else:
             message = joint_state((), sim.now_ns, None, None, None)
         if self._lockstep:
-            message.header.frame_id = to_frame(sim.episode, sim.now_ns - report.measured_ns if report else 0)
+            message.header.frame_id = to_frame(sim.offer()[0])
         if report or self._lockstep:
             self._state.publish(message)
         self.cameras.offer()
@@ -152,14 +163,19 @@ class SimNode(ManagedNode):
         else:
             self.pace.on_command(driver)
 
+    def _on_gripper_goal(self, driver: int, message: Any) -> None:
+        try:
+            self.sim.deliver_to_gripper(driver, FingerCommand.of(message.data))
+        except InputError as error:
+            self._drop(error)
+        else:
+            self.pace.on_command(len(self.sim.drivers) + driver)
+
     def _on_raw_command(self, message: Any) -> None:
-        for index, driver in enumerate(self.sim.drivers):
-            values = message.effort if driver.on_effort else message.position
-            try:
-                if command := read_hardware_command(driver, self.sim.drivers, message.name, values):
-                    self.sim.deliver(index, command)
-            except InputError as error:
-                self._drop(error)
+        try:
+            deliver_hardware_command(self.sim, message.name, message.position, message.effort)
+        except InputError as error:
+            self._drop(error)
 
     def _drop(self, error: InputError) -> None:
         self._dropped += 1

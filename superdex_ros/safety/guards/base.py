@@ -13,9 +13,9 @@ from superdex_ros.model.groups import Groups
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import State, StateSources
 from superdex_ros.model.transform import TransformRT
+from superdex_ros.model.wrench import WrenchSource
 from superdex_ros.motion.base import Motion
 from superdex_ros.motion.coordinator import MotionCoordinator
-from superdex_ros.motion.parts import ActionLayout
 from superdex_ros.motion.reference import AllowedStep, GroupReference, Surfaces
 from superdex_ros.safety.clearances import Clearances
 from superdex_ros.safety.dynamics import Dynamics
@@ -33,9 +33,11 @@ class GuardSetup:
     sources: StateSources
     limits: LimitSettings
     reference: ReferenceSettings
-    actions: ActionLayout
     position_followers: Indices  # the DOFs that a servo or a controller holds to the joint reference
-    pose_followers: frozenset[str]  # the arms that a controller holds to the tool's reference
+    pose_followers: frozenset[str]  # the arms that a controller holds to the tool's reference, and that must keep up
+    yielding_arms: frozenset[str]  # those whose controller gives way to a push, however far
+    soft_arms: frozenset[str]  # both of these, and those whose controller moves a servo's target
+    wrenches: Mapping[str, WrenchSource]  # by arm
     keeps_up: NDArray[np.bool_]  # for every DOF, whether a servo or feedforward keeps it from trailing its reference
     motions: MotionCoordinator
     dynamics: Dynamics

@@ -12,16 +12,18 @@ class FiniteStateGuard(Guard):
 
     def __init__(self, setup: GuardSetup) -> None:
         super().__init__(setup)
-        self._wrench_sensors = setup.sources.wrench_sensors
+        self._wrench_sensors, self._optional_rows = setup.sources.wrench_sensors, setup.sources.optional_rows
 
     def check_start(self, measurement: Measurement) -> None:
         self.check_state(measurement)
 
     def check_state(self, measurement: Measurement) -> None:
         motion, wrenches = measurement.motion, measurement.state.wrenches
-        if self._wrench_sensors and not finite(wrenches):
-            sensor = self._wrench_sensors[int(np.isfinite(wrenches).all(axis=1).argmin())]
-            raise Fault("state", f"the wrench of {sensor} is not finite")
+        if len(wrenches) and not finite(wrenches):
+            for row, (sensor, wrench) in enumerate(zip(self._wrench_sensors, wrenches, strict=True)):
+                is_unheard = row in self._optional_rows and np.isnan(wrench).all()
+                if not (is_unheard or finite(wrench)):
+                    raise Fault("state", f"the wrench of {sensor} is not finite")
         if finite(motion):
             return
         row, joint = np.argwhere(~np.isfinite(motion))[0].tolist()

@@ -19,7 +19,8 @@ class JointLimitGuard(Guard):
     def __init__(self, setup: GuardSetup) -> None:
         super().__init__(setup)
         robot = setup.robot
-        self._is_driven = robot.mask(robot.driven)
+        # Fingers snap shut when an object slips out, and press into their stops. Neither must stop the arm.
+        self._is_driven = robot.mask(np.setdiff1d(robot.driven, setup.groups.fingers))
         self._tolerance = robot.by_kind(LIMIT_TOLERANCE)
         self._allowed_outside = self._tolerance
         # Inside this box every check passes, so most steps need only one comparison.

@@ -6,7 +6,6 @@ import numpy as np
 
 from superdex_ros.arrays import Array, within
 from superdex_ros.motion.coordinator import MotionCoordinator
-from superdex_ros.motion.parts import GripperPart
 from superdex_ros.safety.fault import Fault
 from superdex_ros.safety.guards.base import Effect, Guard, GuardSetup, Measurement
 
@@ -33,10 +32,8 @@ def joint_tracking_limits(setup: GuardSetup) -> Array:
     """How far each DOF may be from its reference, in rad or m. It is infinite where nothing holds the joint to it."""
     robot = setup.robot
     usual = robot.by_kind(DEFAULT_TRACKING_ERROR)
-    for part in setup.actions.parts.values():
-        if isinstance(part, GripperPart):
-            usual[part.joints] = 1.1 * abs(part.travel)  # a hand that holds something is meant to fall short
     is_tracked = robot.mask(setup.position_followers)
+    is_tracked[setup.groups.fingers] = False  # a hand that holds something is meant to fall short
     for arm in setup.pose_followers:
         is_tracked[setup.groups[arm].dofs] = False  # there the joint reference is only a posture
     return np.where(is_tracked, robot.per_joint(setup.limits.tracking_error, "limits.tracking_error", usual), np.inf)

@@ -6,13 +6,14 @@ import numpy as np
 
 from superdex_ros.arrays import Array, largest
 from superdex_ros.errors import BadTarget, InputError
+from superdex_ros.model.groups import Group
 from superdex_ros.model.transform import TransformRT, subtract, transform, vector
 from superdex_ros.motion.base import Motion
 from superdex_ros.motion.reference import AllowedStep, GroupReference
 from superdex_ros.motion.status import Obstruction
 from superdex_ros.safety.fault import Fault
 from superdex_ros.safety.guards.base import Guard, GuardSetup, Measurement, Waypoint
-from superdex_ros.settings.schema import Box, Vector
+from superdex_ros.settings.schema import Box, LimitSettings, Vector
 
 # The arm is never exactly on its reference, so that keeps clear of the walls, and more so the faster it is.
 _MARGIN = 0.002  # m, at rest
@@ -36,7 +37,7 @@ class WorkspaceGuard(Guard):
         super().__init__(setup)
         if setup.limits.workspace and not setup.groups.arms:
             raise InputError("a workspace bounds the tool, so it needs tool.link", "limits.workspace")
-        boxes = {arm.name: _overlap(arm.workspace, setup.limits.workspace, arm.name) for arm in setup.groups.arms}
+        boxes = {arm.name: workspace_of(arm, setup.limits) for arm in setup.groups.arms}
         self._boxes = {arm: box for arm, box in boxes.items() if box}
         self._tools = {arm: "the tool" if len(boxes) == 1 else f"the tool of {arm}" for arm in boxes}
         self._allowed_outside = dict.fromkeys(self._boxes, math.inf)
@@ -118,10 +119,12 @@ def _clearances(box: Box, point: Vector) -> tuple[float, ...]:
     return subtract(point, box.min) + subtract(box.max, point)
 
 
-def _overlap(own: Box | None, shared: Box | None, arm: str) -> Box | None:
+def workspace_of(arm: Group, limits: LimitSettings) -> Box | None:
+    """What the arm's own box and the mode's have in common."""
+    own, shared = arm.workspace, limits.workspace
     if not (own and shared):
         return own or shared
     try:
         return Box(vector(np.maximum(own.min, shared.min)), vector(np.minimum(own.max, shared.max)))
     except InputError:
-        raise InputError("it has nothing in common with limits.workspace", f"groups.{arm}.workspace") from None
+        raise InputError("it has nothing in common with limits.workspace", f"groups.{arm.name}.workspace") from None
