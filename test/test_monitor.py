@@ -2,9 +2,11 @@ import os
 import time
 
 import pytest
+from support import make_loop
 
 from superdex_ros.monitor.model import Diagnostic, MonitorModel
 from superdex_ros.motion.status import GoalStatus
+from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.runtime.status import ControllerStatus, GoalReport
 
 
@@ -36,7 +38,7 @@ def test_the_view_of_a_running_controller():
     view = tell(model).view(0.1)
     assert (model.controllers(), view.level, view.headline) == (["left/controller"], "ok", "Active")
     assert view.facts["Control rate"] == "498.7 Hz measured, 500 Hz configured; p99 period 2.10 ms"
-    assert (view.facts["Mode"], view.facts["Goal"]) == ("soft", "blocked: it is out of reach")
+    assert (view.mode, view.facts["Goal"]) == ("soft", "blocked: it is out of reach")
     assert view.facts["State"] == "0.8 ms old, 1000 Hz"
     assert view.facts["Nearest"] == "hand and table, 42 mm"
     assert view.joints == [
@@ -62,6 +64,21 @@ def test_which_buttons_apply(state, fault, age, level, enabled):
     assert (view.level, view.enabled) == (level, enabled)
 
 
+def test_it_shows_the_modes_the_gripper_and_the_wrench():
+    model = tell(MonitorModel())
+    node = model.selected
+    model.on_info(node, RobotInfo.of(make_loop("fr3_hand"), is_lockstep=False))
+    model.on_status(node, ControllerStatus("running", "guide", "", "", 0, False, holding=("gripper",)))
+    model.on_joints(node, "measured", ["fr3_finger_joint1"], [0.02], 0.0)
+    model.on_wrench(node, "arm", [1, 0, -9.96, 0, 0.5, 0], 0.0)
+    view = model.view(0.1)
+    assert (view.mode, view.modes) == ("guide", ("default", "impedance", "guide"))
+    assert view.facts["Gripper"] == "50% open, holding"
+    assert view.facts["Wrench"] == "force 1.0, 0.0, -10.0 N; torque 0.00, 0.50, 0.00 N m"
+    assert model.is_floating_in(node, "guide")
+    assert model.view(1.0).facts["Wrench"] == "-"
+
+
 def test_the_widget_shows_text_as_text_and_passes_on_clicks():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from qtpy import QtCore, QtWidgets
@@ -70,7 +87,7 @@ def test_the_widget_shows_text_as_text_and_passes_on_clicks():
 
     application = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
     model, clicks = MonitorModel(), []
-    widget = MonitorWidget(model, clicks.append)
+    widget = MonitorWidget(model, clicks.append, clicks.append)
     widget.show()
     tell(model, fault="<h1>oops</h1>", now=time.monotonic() + 100)
     tell(model, node="right/controller", now=time.monotonic() + 100)
@@ -82,6 +99,10 @@ def test_the_widget_shows_text_as_text_and_passes_on_clicks():
     for button in widget.buttons.values():
         button.click()
     assert clicks == ["stop", "deactivate", "reset_fault", "recover", "save_trace"]
+    model.on_info(model.selected, RobotInfo.of(make_loop(), is_lockstep=False))
+    widget.refresh()
+    widget.modes.textActivated.emit(widget.modes.itemText(2))
+    assert clicks[-1] == "guide"
     widget.nodes.textActivated.emit("right/controller")
     widget.refresh()
     assert widget.headline.text() == "Active"

@@ -230,7 +230,8 @@ class Assembly:
             slot = ControllerSlot(
                 label, spec, self._robot, self._actor, self._ticks[arm.name] if arm else self.tick, own
             )
-            if arm is None and (needed := slot.reads & TOOL_FIELDS):
+            needed = slot.reads & TOOL_FIELDS | ({"root_from_ee"} if spec.created.hooks.gives_way else set())
+            if arm is None and needed:  # the walls of an arm that gives way are around its tool
                 if self.groups.arms:
                     raise InputError(f"it reads {min(needed)}, so it is for one arm. Give it a 'group'", spec.key)
                 raise InputError(f"controller {name!r} reads {min(needed)}, so it needs a tool link", "tool")

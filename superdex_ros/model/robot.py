@@ -110,10 +110,17 @@ class RobotModel:
         return "m" if self._prismatic[joint] else "rad"
 
     def per_joint(self, value: PerJoint | None, key: str, default: ArrayLike) -> Array:
-        """A setting for the driven joints. A list covers all of them, or the first driver's."""
+        """A setting for the driven joints. A list covers all of them, or the first driver's.
+
+        One number for all leaves out a gripper that moves by itself, whose units and sizes are not an arm's.
+        """
         result = np.array(np.broadcast_to(default, self.size), dtype=np.float64)
         lists = (self.driven_names, next(iter(self.driver_joints.values())))
-        result[self.driven] = expand(value, self.driven_names, key, result[self.driven], lists)
+        entries = dict(value) if isinstance(value, Mapping) else {} if value is None else {"*": value}
+        if isinstance(entries.get("*"), int | float) and len(self.on_action):
+            streamed = self.names(np.setdiff1d(self.driven, self.on_action))
+            entries = dict.fromkeys(streamed, entries.pop("*")) | entries
+        result[self.driven] = expand(entries, self.driven_names, key, result[self.driven], lists)
         return frozen(result)
 
     def mask(self, joints: ArrayLike) -> NDArray[np.bool_]:

@@ -147,7 +147,9 @@ class Abilities:
     def require_followed(self, joints: Sequence[int]) -> None:
         """Refuse a goal for joints whose controllers would ignore it."""
         if ignoring := self.robot.names(joint for joint in joints if joint not in self.followed):
-            raise InputError(f"no controller of {ignoring[0]} reads the reference, so this goal would do nothing")
+            raise InputError(
+                f"no controller of {ignoring[0]} reads the reference, so this goal would do nothing in this mode"
+            )
 
     def driven_dofs(self, names: Sequence[str], what: str) -> list[int]:
         """The DOFs of these joints, which may have the prefix. `what` has named them, for an error."""

@@ -81,7 +81,7 @@ def tracking(seen: Evidence) -> Symptoms:
     yield from seen.faults("tracking", "limit", "collision")
     if seen.config["dry_run"] or not len(seen.time):
         return
-    yield from seen.blocked_goals("load")
+    yield from seen.blocked_goals("load", "contact")
     stepwise = seen.config["actions"]["parts"] and seen.config["actions"]["interpolation"] != "limited"
     for name, unit, error, limit in _tracking_errors(seen):
         if not stepwise and (step := seen.first_lasting(error > 0.75 * limit, _LASTING_S)) is not None:

@@ -23,6 +23,20 @@ def test_run_ros_gives_the_digest_of_the_run_in_process(run_json, robot):
     assert there["command_digest"] == here["command_digest"]
 
 
+def test_a_gripper_and_a_wrench_do_the_same_on_both_hosts():
+    def body(arm):
+        arm.set_mode("impedance")
+        arm.send_wrench([0, 0, -5], duration=0.2)
+        arm.send_gripper_goal(0.8, force=30).wait()
+        arm.send_wrench([0, 3, 0], frame="tool")
+        arm.advance(0.1)
+        return arm.command_digest, arm.time, arm.opening
+
+    slow = {"rates": {"control": 125}, "sim": {"timestep": 0.004}}
+    with Rig("ur5e_robotiq", slow) as here, Rig("ur5e_robotiq", slow, ros=True) as there:
+        assert body(there) == body(here)
+
+
 @pytest.mark.parametrize("name", ["two drivers", "wrench and actions"])
 def test_one_test_body_gives_the_same_commands_on_both_hosts(write, tmp_path, name):
     robot, overrides = (

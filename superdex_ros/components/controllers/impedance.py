@@ -20,8 +20,9 @@ _LEAST_DAMPED = np.repeat([50.0, 2.0], 3)  # N/m, N m/rad: a softer axis is damp
 _SEEK_SPEED = 0.04  # m/s
 _HEAVIEST = 100.0  # kg. Toward a singularity the task inertia grows without bound
 _MAX_POSTURE_EFFORT = 10.0  # N m
-_SLIDING = 0.02  # rad/s, from which a joint's friction is all compensated
-_BREAKAWAY_GAIN = 6.0  # a joint that sticks is helped with this many times the effort that its friction holds
+_SLIDING, _MEASURED_SLIDING = 0.003, 0.04  # rad/s, from which all of a joint's friction is compensated
+# A joint that sticks is helped with this many times the effort that its friction holds, with this time constant.
+_BREAKAWAY_GAIN, _BREAKAWAY_S = 9.0, 0.7
 
 
 @dataclass
@@ -63,6 +64,7 @@ class CartesianImpedance(BuiltinController[CartesianImpedanceParams]):
     Params = CartesianImpedanceParams
     gives_way = True
     _spring: ToolSpring | None = None
+    _breakaway: Array | float = 0.0
 
     def set_params(self, params: CartesianImpedanceParams | str) -> None:
         checked = read_params(CartesianImpedanceParams, params)
@@ -70,7 +72,7 @@ class CartesianImpedance(BuiltinController[CartesianImpedanceParams]):
         self.params = checked
 
     def reset(self) -> None:
-        self._spring = None
+        self._spring, self._breakaway = None, 0.0
 
     def compute_output(self, obsv: CartesianImpedanceObsv, target: CartesianImpedanceTarget) -> Array:
         params, joints = self.params, obsv.controlled_dofs
@@ -98,13 +100,23 @@ class CartesianImpedance(BuiltinController[CartesianImpedanceParams]):
         # In a contact the spring is balanced by the surroundings, and only the rest works against friction.
         is_pressing_blindly = obsv.tool_wrench is None and target.target_wrench is not None
         balance = pull - inertia.dot(response.dot(posture)) + (0.0 if obsv.tool_wrench is None else obsv.tool_wrench)
-        stuck = 0.0 if is_pressing_blindly else posture + balance.dot(jacobian)
-        most = params.friction_compensation * obsv.dof_friction[joints]
-        efforts += clamp(most * target_velocity / _SLIDING + _BREAKAWAY_GAIN * stuck, -most, most)
+        stuck = np.zeros(len(posture)) if is_pressing_blindly else posture + balance.dot(jacobian)
+        efforts += self._against_friction(stuck, target_velocity, obsv.dof_friction[joints], obsv.dt)
 
         all_efforts = np.zeros(len(obsv.dof_positions))
         all_efforts[joints] = efforts + obsv.dof_damping[joints] * target_velocity + obsv.bias_effort[joints]
         return all_efforts
+
+    def _against_friction(self, stuck: Array, target_velocity: Array, friction: Array, dt: float) -> Array:
+        """Help each joint the way that its reference moves, or at rest the way that the efforts `stuck` on it point.
+
+        It is less than the friction, so it moves no joint by itself. It comes slowly, or a contact would chatter.
+        """
+        most = self.params.friction_compensation * friction
+        self._breakaway = clamp(
+            self._breakaway + (_BREAKAWAY_GAIN * stuck - self._breakaway) * (dt / _BREAKAWAY_S), -most, most
+        )
+        return clamp(most * target_velocity / _SLIDING + self._breakaway, -most, most)
 
     def _posture(
         self, obsv: CartesianImpedanceObsv, target: CartesianImpedanceTarget, mass: Array
@@ -149,6 +161,6 @@ class HandGuiding(BuiltinController[HandGuidingParams]):
 
     def compute_output(self, obsv: HandGuidingObsv, target: None = None) -> Array:
         params, velocity = self.params, obsv.dof_velocities
-        friction = params.friction_compensation * obsv.dof_friction * clamp(velocity / (2 * _SLIDING), -1.0, 1.0)
+        friction = params.friction_compensation * obsv.dof_friction * clamp(velocity / _MEASURED_SLIDING, -1.0, 1.0)
         efforts: Array = obsv.bias_effort + friction - obsv.mass_matrix.dot(velocity) / params.coasting_time
         return efforts

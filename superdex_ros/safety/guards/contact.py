@@ -20,7 +20,7 @@ DEFAULT_CONTACT_FORCE = 20.0  # N
 _ROW_WEIGHTS = np.repeat([1.0, 1 / LEVER], 3)
 _TOUCH_SHARE = 0.25  # of the limit. The arm goes back to where the force was last under this
 _GRAZING = 0.05  # a force must be more than this share against the motion
-_LEAST_MOVE = 0.001  # rad or m
+_FIRST_NS = 50_000_000  # after a start, in which the wrench settles and the arm has hardly moved
 _AFTER_MOVING_NS = 150_000_000  # the arm trails its reference, so a contact can begin after that has stopped
 # Errors in the model of the arm's weight change as the joints turn, and far more slowly than a contact's force.
 _DRIFT = 40.0  # N/rad
@@ -56,7 +56,7 @@ class _Watch:
         self.usual: Array | None = None  # with no contact
         self.offset = np.zeros(len(reference.position))  # of the reference from the arm, which carries its load
         self.built_up = np.zeros(6)  # beyond that, by the arm's own moves
-        self.position = self.untouched = self.stood_at = reference.position
+        self.position = self.untouched = reference.position
         self.heading = np.zeros(len(reference.position))
         self.allowance = 0.0  # N
         self.moved_ns = self.seen_ns = NEVER
@@ -83,8 +83,10 @@ class ContactGuard(Guard):
         self._down = np.array(rotate(self.robot.root_from_world.q, GRAVITY)) / abs(GRAVITY[2])
         self._on_effort, self._inertia = self.robot.mask(self.robot.on_effort), self.robot.greatest_inertia()
         self._watches: dict[str, _Watch] = {}
+        self._started_ns = NEVER
 
     def start(self, measurement: Measurement) -> None:
+        self._started_ns = measurement.now_ns
         self._watches = {arm: _Watch(source, self._references[arm]) for arm, source in self._sources.items()}
 
     def slow(self, reference: GroupReference, step: Array) -> AllowedStep:
@@ -112,12 +114,9 @@ class ContactGuard(Guard):
         position = measurement.motion[0][reference.dofs]
         travel, elapsed_s = largest(abs(position - watch.position)), (now_ns - watch.seen_ns) / 1e9
         watch.position, watch.seen_ns = position, now_ns
-        if largest(abs(reference.position - watch.stood_at)) > _LEAST_MOVE:
-            watch.heading, watch.stood_at, watch.moved_ns = (
-                reference.position - watch.stood_at,
-                reference.position,
-                now_ns,
-            )
+        if not reference.is_at_rest and now_ns - self._started_ns > _FIRST_NS:
+            watch.moved_ns = now_ns
+            watch.heading = reference.velocity if reference.velocity.any() else watch.heading
         if watch.usual is None:
             watch.usual = wrench
         if now_ns - watch.moved_ns >= _AFTER_MOVING_NS:
@@ -148,7 +147,7 @@ class ContactGuard(Guard):
         watch.contact = _Contact(back, gradient, Obstruction("contact", description), asked_ns=measurement.now_ns)
         # A servo's command must not jump. It can only stop at once.
         at = np.where(self._on_effort[reference.dofs], measured[reference.dofs] + watch.offset, reference.position)
-        watch.heading, watch.stood_at, watch.allowance = np.zeros(len(back)), at, 0.0
+        watch.heading, watch.allowance = np.zeros(len(back)), 0.0
         motions.back_off(reference.group.name, watch.contact.obstruction, measured, at, back)
 
     def _forget_if_left(self, watch: _Watch, contact: _Contact, now_ns: int, motions: MotionCoordinator) -> None:

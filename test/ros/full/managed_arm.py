@@ -105,7 +105,7 @@ class RunningArm:
 class ManagedArm(RunningArm):
     """What a vendor's driver would start: the manager, the hardware and the state broadcaster."""
 
-    def __init__(self, bench, profile="fr3", manager_prefix=()):
+    def __init__(self, bench, profile="fr3", manager_prefix=(), **sim_parameters):
         """`manager_prefix` is a command under which the manager runs."""
         require_packages(
             "controller_manager",
@@ -113,16 +113,21 @@ class ManagedArm(RunningArm):
             "joint_state_topic_hardware_interface",
             "joint_trajectory_controller",
         )
-        bench.node_process("sim", config=profile, commands="joint_state", autostart=True)
+        bench.node_process("sim", config=profile, commands="joint_state", autostart=True, **sim_parameters)
         super().__init__(bench, profile, "robot_joint_states")
         settings = self.settings
-        interface = next(iter(settings.drivers.values())).interface
+        interfaces = {
+            joint: driver.interface if driver.kind != "action" else "position"
+            for name, driver in settings.drivers.items()
+            for joint in self.robot.driver_joints[name]
+        }
         joints = "".join(
-            f'<joint name={quoteattr(name)}><command_interface name="{interface}"/>'
+            f'<joint name={quoteattr(name)}><command_interface name="{interfaces[name]}"/>'
             f'<state_interface name="position"><param name="initial_value">{home}</param></state_interface>'
             '<state_interface name="velocity"><param name="initial_value">0</param></state_interface>'
             '<state_interface name="effort"/></joint>'
             for name, home in zip(self.robot.joint_names, self.robot.home, strict=True)
+            if name in interfaces
         )
         control = (
             '<ros2_control name="mujoco" type="system"><hardware>'

@@ -40,11 +40,14 @@ def franka(request):
     if (interfaces := [name for _, name in socket.if_nameindex()]) != ["lo"]:
         pytest.skip(f"refusing to start a robot's driver with the network interfaces {', '.join(interfaces)}")
     bench = request.getfixturevalue("bench")
-    bench.process(SIMULATOR, "--enforce-motion-limits")
+    has_hand = getattr(request, "param", "fr3") == "fr3_hand"
+    hand = ("--gripper-physics", "--gripper-object-width", "0.04") if has_hand else ()
+    bench.process(SIMULATOR, "--enforce-motion-limits", *hand)
     bench.wait(lambda: is_listening(ROBOT_PORT))
     arguments = ("robot_type:=fr3", "robot_ip:=127.0.0.1", "load_franka_robot_state_broadcaster:=false")
+    arguments += (f"load_gripper:={str(has_hand).lower()}",)
     driver = bench.process("ros2", "launch", "franka_bringup", "franka.launch.py", *arguments)
-    arm = RunningArm(bench, "fr3", "franka/joint_states")
+    arm = RunningArm(bench, "fr3_hand" if has_hand else "fr3", "franka/joint_states")
     arm.driver_log = bench.logs[driver]
     return arm
 
@@ -224,3 +227,34 @@ def test_a_reflex_is_named_and_recovered_from(franka, bench):
     assert franka.command("recover")[0] == 0
     franka.launch()
     franka.move(franka.robot.home)
+
+
+@pytest.mark.parametrize("franka", ["fr3_hand"], indirect=True)
+def test_the_hand_and_the_modes(franka, bench):
+    franka.profile = bench.config({"extends": "fr3_hand"}, state={"timeout": 0.2})
+    pid = franka.launch()
+    fingers = bench.positions("franka_gripper/joint_states")
+    with connect() as arm:
+        print("wrench at rest", arm.wrench)
+        for opening, expected, holding in ((0.75, 0.75, False), (0, 0.5, True), (1, 1, False), (0.25, 0.5, True)):
+            began = arm.time
+            arm.send_gripper_goal(opening, force=20).wait()
+            print(f"to {opening}: at {arm.opening:.3f} after {arm.time - began:.2f} s, holding {arm.holding}")
+            assert (arm.opening, arm.holding) == (pytest.approx(expected, abs=0.03), holding)
+        arm.send_joint_goal(fr3_joint1=0.3, fr3_joint4=-1.9).wait()
+        for mode in ("impedance", "guide", "default"):
+            start = arm.tool_pose
+            arm.set_mode(mode)
+            arm.advance(1.2)
+            print(f"{mode}: the tool moved {arm.tool_pose.distance_to(start)[0] * 1e3:.2f} mm")
+            assert arm.tool_pose.distance_to(start)[0] < 0.002
+        arm.set_mode("impedance")
+        arm.send_pose_goal(np.add(arm.tool_pose.p, [0, -0.1, -0.05])).wait()
+        arm.stop()
+        assert arm.holding
+    os.kill(pid, signal.SIGKILL)
+    bench.idle(1)
+    assert fingers["fr3_finger_joint1"] == pytest.approx(0.02, abs=0.002)
+    log = franka.driver_log.read_text()
+    assert (log.count("Received Moving request"), log.count("Received Grasping request")) == (3, 2)
+    assert not reflexes(franka)

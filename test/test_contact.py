@@ -1,0 +1,117 @@
+"""The tool's wrench, and the stop at an unexpected contact."""
+
+import math
+
+import numpy as np
+import pytest
+from streams import circle, stream
+from touching import TABLE_CUBE, contact_force, forces_while
+
+from superdex_ros import Rig
+
+UNDECLARED_TABLE = {"obstacles": {"table": None}, **TABLE_CUBE}
+RAW_SENSOR = {"sensors": {"wrist": {"reads_weight": True}}}
+
+
+def above_the_table(superdex_rig, profile, **overrides):
+    arm = superdex_rig(profile, **UNDECLARED_TABLE, **overrides)
+    arm.send_pose_goal([0.45, 0.25, 0.15]).wait()
+    arm.send_pose_goal([0.45, 0.25, 0.03]).wait()
+    return arm
+
+
+@pytest.mark.parametrize(
+    ("profile", "overrides"),
+    [("fr3", {}), ("iiwa14", {}), ("ur5e", {}), ("ur5e_robotiq", {}), ("ur5e_robotiq", RAW_SENSOR)],
+)
+def test_the_wrench_is_the_push_in_root_axes_whatever_the_tool_weighs(profile, overrides, superdex_rig):
+    arm = superdex_rig(profile, base_pose={"rotation": [0, 0, 0.7071068, 0.7071068]}, **overrides)
+    assert arm.wrench == pytest.approx(np.zeros(6), abs=0.1)
+    arm.send_joint_goal({arm["arm"].joint_names[-2]: arm["arm"].position[arm["arm"].joint_names[-2]] + 0.8}).wait()
+    assert arm.wrench == pytest.approx(np.zeros(6), abs=0.3)
+    arm.inject("push", force=[3, 4, -5])
+    arm.advance(0.5)
+    assert arm.observe().wrench[:3] == pytest.approx([4, -3, -5], abs=0.3)
+    arm.stop()
+    arm.advance(1.5)
+    assert arm.wrench[:3] == pytest.approx([4, -3, -5], abs=0.5)
+
+
+def test_an_arm_that_measures_no_force_has_no_wrench(superdex_rig):
+    assert superdex_rig("gen3").wrench is None
+
+
+def test_an_optional_sensor_that_is_never_heard_stops_nothing(superdex_rig):
+    arm = superdex_rig("ur5e_position")
+    merger = arm.session.runtime.merger
+    merger.update_wrench = lambda *_: None
+    merger.clear()
+    arm.send_joint_goal(elbow_joint=1.4).wait()
+    assert arm.wrench is None
+    with pytest.raises(Exception, match="has not been heard"):
+        arm.set_mode("impedance")
+
+
+@pytest.mark.parametrize(("profile", "seconds"), [("fr3", 0.02), ("ur5e", 0.02), ("ur5e_robotiq", 0.06)])
+def test_a_move_into_something_is_blocked_and_the_force_is_taken_off(profile, seconds, superdex_rig):
+    arm = above_the_table(superdex_rig, profile)
+    goal = arm.send_pose_goal([0.45, 0.25, -0.02])
+    forces = forces_while(arm, lambda: goal.status == "active")
+    assert (goal.status, goal.cause, arm.fault) == ("blocked", "contact", None)
+    assert (forces > 40).sum() * arm.loop.robot.dt <= seconds  # the impact itself, which only less speed would soften
+    assert forces[-1] < 8
+    assert "met something" in str(arm.explain())
+    arm.send_pose_goal([0.45, 0.25, 0.1]).wait()
+
+
+@pytest.mark.parametrize("profile", ["fr3", "ur5e_position"])
+@pytest.mark.parametrize("kind", ["twist", "stream", "steps"])
+def test_asking_again_and_again_builds_up_no_force(profile, kind, superdex_rig):
+    arm, forces = above_the_table(superdex_rig, profile), []
+    for step in range(90):
+        if kind == "twist":
+            arm.send_twist([0, 0, -0.03])
+        else:
+            goal = arm.send_pose_goal([0.45, 0.25, 0.03 - 0.001 * step])
+        arm.advance(1 / 30)
+        if kind == "steps" and 28 < step < 42:
+            arm.run_until(lambda goal=goal: goal.status != "active")
+            arm.advance(0.2)
+        forces.append(contact_force(arm))
+    assert max(forces) > 1
+    assert max(forces) < 70
+    assert max(forces[-30:]) < 30
+    arm.send_twist([0, 0, 0.05], duration=1).wait()
+    assert arm.tool_pose.p[2] > 0.04
+
+
+def test_the_limit_can_be_raised(superdex_rig):
+    arm = above_the_table(superdex_rig, "fr3", limits={"contact_force": math.inf})
+    goal = arm.send_pose_goal([0.45, 0.25, -0.02])
+    assert forces_while(arm, lambda: goal.status == "active")[-1] > 30
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_wrong_model_and_noise_are_no_contact(seed):
+    faults = [{"kind": "payload", "size": 1.5}, {"kind": "encoder_noise", "size": 1e-4}]
+    arm = Rig("fr3", {"sim": {"randomize": {"mass": [0.85, 1.15]}, "faults": faults}}, seed=seed)
+    statuses = []
+    arm.loop.journal.status_observers.append(statuses.append)
+    for way in (0.6, -0.3):
+        goal = arm.send_joint_goal(arm.loop.robot.home + way)
+        arm.run_until(lambda goal=goal: goal.status != "active", 20)
+    stream(arm, circle(0.1), np.arange(0, 2.2, 1 / 30))
+    assert "contact" not in {status.cause for status in statuses}
+
+
+def test_a_heavy_object_can_be_lifted(superdex_rig, write):
+    block = '<geom type="box" size="0.02 0.02 0.02" mass="3"/>'
+    body = f'<body name="block" pos="0.45 0 0.02"><freejoint/>{block}</body>'
+    arm = superdex_rig(
+        "ur5e_robotiq", sim={"scene": str(write("heavy.xml", f"<mujoco><worldbody>{body}</worldbody></mujoco>"))}
+    )
+    for height in (0.12, 0.022):
+        arm.send_pose_goal([0.45, 0, height]).wait()
+    arm.send_gripper_goal(0, 100).wait()
+    arm.send_pose_goal([0.45, 0, 0.1]).wait()
+    assert arm.wrench[2] == pytest.approx(-29.4, abs=1)
