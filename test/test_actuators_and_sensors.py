@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from support import EXAMPLES, FR3, Stepper, make_loop
+from support import DATA, FR3, Stepper, make_loop
 
 from superdex_ros.components import ActuatorObsv, ActuatorTarget
 from superdex_ros.components.actuators import ACTUATORS
@@ -148,8 +148,8 @@ def test_a_field_that_nothing_provides_is_refused():
         make_loop(controllers={"arm": {"type": f"{__name__}:Listener"}})
 
 
-def test_the_admittance_example_gives_way_by_force_over_stiffness(superdex_rig):
-    arm = superdex_rig(EXAMPLES / "admittance/robot.yaml")
+def test_a_users_law_moves_a_servo_by_its_wrist_sensor(superdex_rig):
+    arm = superdex_rig(DATA / "own_servo_law/robot.yaml")
     start = arm.tool_pose.translation
     arm.advance(4)
     assert arm.tool_pose.translation - start == pytest.approx([0.05, 0, 0], abs=0.005)

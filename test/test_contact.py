@@ -41,6 +41,14 @@ def test_an_arm_that_measures_no_force_has_no_wrench(superdex_rig):
     assert superdex_rig("gen3").wrench is None
 
 
+def test_efforts_that_lack_the_arms_weight_give_no_wrench(superdex_rig):
+    arm = superdex_rig("fr3")
+    arm.plant._torque_sensors = None  # as on mock hardware
+    arm.reset()
+    arm.send_joint_goal(fr3_joint2=0.3, fr3_joint4=-1.5).wait()
+    assert arm.wrench is None
+
+
 def test_an_optional_sensor_that_is_never_heard_stops_nothing(superdex_rig):
     arm = superdex_rig("ur5e_position")
     merger = arm.session.runtime.merger

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from support import EXAMPLES
+from support import DATA
 
 from superdex_ros.errors import InputError
 from superdex_ros.safety.fault import Fault
@@ -217,7 +217,7 @@ def test_a_healthy_stream_of_actions_shows_nothing(superdex_rig, actions):
 
 
 def test_giving_way_on_purpose_is_not_a_tracking_error(superdex_rig):
-    arm = superdex_rig(EXAMPLES / "admittance/robot.yaml")
+    arm = superdex_rig(DATA / "own_servo_law/robot.yaml")
     arm.advance(4)
     assert arm.explain().layer is None
 

@@ -7,8 +7,6 @@ from itertools import pairwise
 from statistics import median, median_high
 from typing import Any
 
-import numpy as np
-
 from superdex_ros.drivers.base import Driver
 from superdex_ros.drivers.vendors import check_robot
 from superdex_ros.drivers.vendors.base import RobotFacts
@@ -103,11 +101,6 @@ def check_state(loop: ControlLoop, log: StateLog, state: State, now_ns: int) -> 
     if now_ns - log.first_ns < listening_time_ns(loop.settings):
         return [*findings, Finding("state rate", False, "still being measured. Try again in a moment")]
     findings += [_check_rate(loop, log, driver.name, now_ns) for driver in loop.drivers]
-    for row in loop.sources.optional_rows:
-        if np.isnan(state.wrenches[row]).all():
-            sensor = loop.sources.wrench_sensors[row]
-            silence = f"nothing has arrived on {loop.settings.sensors[sensor].topic}"
-            findings.append(Finding(f"sensor {sensor}", True, f"{silence}, so the arm does not notice a contact"))
     if lag := _check_lag(loop, log):
         findings.append(lag)
         if not lag.passed:

@@ -20,6 +20,7 @@ from superdex_ros.settings.schema import SensorSettings, Settings
 LEVER = 0.25  # m, by which a torque counts as a force
 _SENSOR_PERIOD_S, _ESTIMATE_PERIOD_S = 0.004, 0.008
 _SMOOTHING_PERIODS = 4  # of the estimate, which differentiates a measured velocity
+_LEAST_WEIGHT = 2.0  # N m
 _LONGEST_GAP_NS = 100_000_000
 _ROW_WEIGHTS = np.array([1.0, 1.0, 1.0, LEVER, LEVER, LEVER])
 _REGULARISATION = 0.005**2 * np.eye(6)  # m^2: at a singularity the torques say nothing of one direction
@@ -27,6 +28,8 @@ _REGULARISATION = 0.005**2 * np.eye(6)  # m^2: at a singularity the torques say 
 
 class WrenchSource(ABC):
     """One arm's wrench. Arrays have a value for every DOF."""
+
+    why_not: str  # there may be no wrench, in words
 
     def __init__(self, robot: RobotModel, arm: Group, period_s: float) -> None:
         self.wrench: Array | None = None  # None while it is not measured
@@ -54,6 +57,7 @@ class WristSensor(WrenchSource):
 
     def __init__(self, robot: RobotModel, arm: Group, row: int, settings: SensorSettings) -> None:
         super().__init__(robot, arm, _SENSOR_PERIOD_S)
+        self.why_not = f"nothing has arrived on {settings.topic}"
         self._row, self._zero = row, None if _is_zeroed_at_the_start(settings) else np.zeros(6)
         self._is_zeroed_by_us = self._zero is None
         kinematics, prefab = self._kinematics, robot.prefab
@@ -91,11 +95,14 @@ class WristSensor(WrenchSource):
 class TorqueEstimate(WrenchSource):
     """The wrench that explains what the joints' torque sensors read beyond the links' weight and inertia."""
 
+    why_not = "the efforts in the state are not measured torques"
+
     def __init__(self, robot: RobotModel, arm: Group) -> None:
         super().__init__(robot, arm, _ESTIMATE_PERIOD_S)
         self._dofs, self._smoothing_s = selector(arm.dofs), _SMOOTHING_PERIODS * robot.dt
         self._armature = np.array([joint.armature for joint in robot.joints])  # the motor's, which is before the sensor
         self._earlier_ns, self._earlier_velocity = NEVER, np.zeros(robot.size)
+        self._has_seen_weight = False
         self._efforts: list[Array] = []  # since the last estimate
 
     def restart(self) -> None:
@@ -122,7 +129,13 @@ class TorqueEstimate(WrenchSource):
         kinematics = self._kinematics
         kinematics.set_state(position, velocity)
         needed = kinematics.mass_matrix().dot(acceleration) - self._armature * acceleration
-        external = (needed + kinematics.bias(gravity=True))[self._dofs] - measured
+        bias = kinematics.bias(gravity=True)[self._dofs]
+        # Mock hardware and some simulators report the commanded efforts, which lack the arm's weight.
+        self._has_seen_weight = self._has_seen_weight or (not goes_on and _carries(measured, bias))
+        if not self._has_seen_weight:
+            self.wrench = None
+            return
+        external = needed[self._dofs] + bias - measured
         jacobian = kinematics.root_jacobian()[:, self._dofs] * _ROW_WEIGHTS[:, None]
         wrench = _ROW_WEIGHTS * np.linalg.solve(jacobian.dot(jacobian.T) + _REGULARISATION, jacobian.dot(external))
         if goes_on and self.wrench is not None:
@@ -145,6 +158,11 @@ def wrench_sources(robot: RobotModel, groups: Groups, settings: Settings) -> dic
 
 def _is_zeroed_at_the_start(settings: SensorSettings) -> bool:
     return isinstance(settings.params, str) or bool(settings.params.get("zero_on_reset", True))
+
+
+def _carries(measured: Array, weight: Array) -> bool:
+    """Whether these efforts are nearer to those of the arm's weight than to none. An upright arm does not tell."""
+    return bool(weight.dot(weight) < _LEAST_WEIGHT**2 or 2 * measured.dot(weight) >= weight.dot(weight))
 
 
 def _cross_matrix(point: tuple[float, float, float]) -> Array:

@@ -78,6 +78,8 @@ def apply_robosuite_config(data: dict[str, Any]) -> dict[str, Any]:
     parts = {"arm": part}
     if isinstance(request.gripper, _Gripper):
         parts["gripper"] = {"type": "gripper", "step": _GRIPPER_STEP, **data["robosuite"]["gripper"]}
+    elif data.get("gripper") and (request.gripper or (has_gripper and request.gripper is None)):
+        parts["gripper"] = {"type": "gripper", "step": _GRIPPER_STEP}
     elif request.gripper or (has_gripper and request.gripper is None):
         raise InputError(
             "the file has a gripper. Give its {joints, open, closed}, or false if actions have no value for it",

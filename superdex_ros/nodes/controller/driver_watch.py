@@ -61,6 +61,9 @@ class DriverWatch:
             return findings
         if not runtime.loop.settings.dry_run:
             findings += [check_gripper(self._node, driver) for driver in runtime.loop.grippers.drivers]
+        for arm, source in runtime.loop.assembly.wrenches.items():
+            if runtime.wrench(time.monotonic_ns(), arm) is None:
+                findings.append(Finding(f"{arm} wrench", True, f"{source.why_not}, so a contact goes unnoticed"))
         return check_state(runtime.loop, runtime.state_log, runtime.merger.state(), time.monotonic_ns()) + findings
 
     def _poll(self) -> None:

@@ -41,7 +41,7 @@ def franka(request):
         pytest.skip(f"refusing to start a robot's driver with the network interfaces {', '.join(interfaces)}")
     bench = request.getfixturevalue("bench")
     has_hand = getattr(request, "param", "fr3") == "fr3_hand"
-    hand = ("--gripper-physics", "--gripper-object-width", "0.04") if has_hand else ()
+    hand = ("--gripper-object-width", "0.04") if has_hand else ()
     bench.process(SIMULATOR, "--enforce-motion-limits", *hand)
     bench.wait(lambda: is_listening(ROBOT_PORT))
     arguments = ("robot_type:=fr3", "robot_ip:=127.0.0.1", "load_franka_robot_state_broadcaster:=false")
