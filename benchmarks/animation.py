@@ -30,7 +30,7 @@ def frames_of(profile: str) -> list[np.ndarray]:
             frames.append(renderer.render(arm.plant.data.qpos))
 
     arm.session.after_step = draw_if_due
-    pick_and_place(arm, (0.45, 0.0), (0.4, 0.25))
+    pick_and_place(arm, (0.45, 0.0, 0.0), (0.4, 0.25, 0.0))
     renderer.close()
     return frames
 

@@ -19,14 +19,14 @@ WIPES = (((0.45, -0.35), (0, 0.2)), ((0.35, -0.3), (0.2, 0)), ((0.6, 0.3), (-0.2
 
 
 def pick(profile: str) -> str:
-    """The cube lies anywhere in the area and is turned by any angle. The script is told only where it is."""
+    """The cube lies anywhere in the area and is turned by any angle."""
     arm, random, errors = Rig(profile, TABLE_CUBE), np.random.default_rng(0), []
     for _ in range(PLACEMENTS):
         (start, end), angle = random.uniform(*PLACES, (2, 2)), random.uniform(-math.pi, math.pi)
         arm.reset()
         arm.place("cube", [*start, 0.02], [0, 0, math.sin(angle / 2), math.cos(angle / 2)])
         try:
-            pick_and_place(arm, start, end)
+            pick_and_place(arm, (*start, angle), (*end, 0.0))
         except (GoalFailed, AssertionError) as failure:
             print(f"  from {start.round(3)}, turned by {math.degrees(angle):.0f} degrees: {failure}")
         errors.append(math.dist(arm.objects["cube"].p, (*end, 0.02)))
@@ -72,7 +72,8 @@ def lag(profile: str) -> str:
         arm.reset()
         arm.set_mode("impedance")
         runs.append(stream(arm, path, np.arange(0, 4.3, 1 / 30)))
-    return f"{max(run.lag for run in runs) * 1e3:.0f} ms, passing the last goal by {max(run.overshoot for run in runs) * 1e3:.1f} mm"
+    lag_ms, overshoot_mm = np.max([(run.lag, run.overshoot) for run in runs], axis=0) * 1e3
+    return f"{lag_ms:.0f} ms, passing the last goal by {overshoot_mm:.1f} mm"
 
 
 def switch(profile: str) -> str:

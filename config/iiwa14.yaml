@@ -29,5 +29,5 @@ modes:
   impedance:  # from the torques that the joints measure
     optional: true
     controllers:
-      arm: {type: ADMITTANCE}
+      arm: {type: ADMITTANCE, params: {contact_damping: 6000}}  # its commands take longer to act
     limits: {goal_distance: 0.01, goal_angle: 0.05}

@@ -78,8 +78,8 @@ def test_the_example_moves_the_cube_from_random_places(profile, superdex_rig):
     for _ in range(2):
         start, end = random.uniform((0.35, -0.25), (0.6, 0.25), (2, 2))
         arm.reset()
-        arm.place("cube", [*start, 0.02], [0, 0, math.sin(0.1), math.cos(0.1)])
-        example()(arm, start, end)
+        arm.place("cube", [*start, 0.02], [0, 0, math.sin(0.6), math.cos(0.6)])
+        example()(arm, (*start, 1.2), (*end, 0))
         assert arm.objects["cube"].p == pytest.approx((*end, 0.02), abs=0.005)
     assert arm.explain().layer is None
     assert replay_trace(arm.trace).is_identical

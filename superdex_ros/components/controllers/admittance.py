@@ -21,7 +21,7 @@ _RESISTING = (5.0, 20.0)  # N, between which the reference ceases to carry the t
 _POSTURE_S = 0.5  # in which the joints that the tool leaves free go back to their reference
 # A servo's lag makes the tool bounce on a hard surface. So the damping rises with how much the force is changing.
 _AVERAGE_S, _CALMING_S = 0.05, 0.25
-_DAMPING_PER_FORCE = 400.0  # N s/m for each N
+_FULL_CHANGE = 3.0  # N from its average, at which the damping is highest
 
 
 @dataclass
@@ -111,5 +111,5 @@ class Admittance(BuiltinController[AdmittanceParams]):
         self._average = wrench + (self._average - wrench) * math.exp(-dt / _AVERAGE_S)
         change = math.hypot(*((wrench - self._average) / _ROW_WEIGHTS).tolist())
         most = max(self.params.contact_damping - self.params.damping, 0.0)
-        self._unrest = min(max(self._unrest * math.exp(-dt / _CALMING_S), _DAMPING_PER_FORCE * change), most)
+        self._unrest = min(max(self._unrest * math.exp(-dt / _CALMING_S), most * change / _FULL_CHANGE), most)
         return self.params.damping + self._unrest
