@@ -18,7 +18,7 @@ from superdex_ros.components.actuators import ACTUATORS
 from superdex_ros.components.controllers import CONTROLLERS
 from superdex_ros.components.sensors import SENSORS
 from superdex_ros.loop import build
-from superdex_ros.settings import load_settings, profile_names, schema, shapes
+from superdex_ros.settings import action_keys, load_settings, profile_names, schema, shapes, sim_keys
 from superdex_ros.settings.document import read_yaml
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -61,7 +61,7 @@ def test_every_key_type_and_profile_is_documented():
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", "".join(page.read_text() for page in PAGES)))))
     kinds = [
         kind
-        for module in (schema, shapes)
+        for module in (schema, action_keys, shapes, sim_keys)
         for kind in vars(module).values()
         if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == module.__name__
     ]

@@ -13,7 +13,7 @@ from superdex_ros.errors import InputError
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.settings.parse import NOT_NEGATIVE, convert, field_types
 from superdex_ros.settings.per_joint import expand, untied
-from superdex_ros.settings.schema import Params, PerJoint
+from superdex_ros.settings.values import Params, PerJoint
 
 Gain = float | list[float]
 

@@ -11,10 +11,10 @@ from superdex_ros.drivers import make_drivers, make_gripper_drivers
 from superdex_ros.errors import InputError, Refused, errors_at_lines, unknown
 from superdex_ros.loop.assembly import Assembly, Changes
 from superdex_ros.loop.grippers import Grippers
+from superdex_ros.loop.hand_over import check_switch, hand_over, resume
 from superdex_ros.loop.inputs import InputQueue, cause_of
 from superdex_ros.loop.journal import Journal
 from superdex_ros.loop.mode import Mode
-from superdex_ros.loop.mode_switch import check_switch, hand_over
 from superdex_ros.loop.records import ArrivalRecord, GoalRecord, StepRecord
 from superdex_ros.model.collision.model import CollisionModel
 from superdex_ros.model.prefab import BotPrefab
@@ -302,7 +302,10 @@ class ControlLoop:
 
         gap_ns = now_ns - self.stalls.commanded_ns if self.steps_since_start else 0
         if has_stalled or gap_ns > self._horizon_ns:
-            self._resume(now_ns, position, velocity, has_stalled=has_stalled)
+            present = self.stopping.present_command(now_ns, position, velocity)
+            resume(mode, motions, present, has_stalled=has_stalled)
+            if has_stalled:  # the policy could not be heard, or could not see
+                motions.postpone_timeouts(now_ns - self.stalls.commanded_ns)
         self._advance_reference(record, position)
 
         target_dt = gap_ns / 1e9 if has_stalled else self.robot.dt
@@ -353,25 +356,6 @@ class ControlLoop:
 
     def _holding_effort(self) -> Array:
         return self.assembly.tick.gravity_effort if self.robot.loop_owns_gravity else self._no_effort
-
-    def _resume(self, now_ns: int, position: Array, velocity: Array, *, has_stalled: bool) -> None:
-        """Take over from drivers that have begun their stop plans, and keep the goals."""
-        present = self.stopping.present_command(now_ns, position, velocity)
-        # After only a few missed steps, the controllers catch up by themselves. A servo's command must never jump.
-        joints = self.robot.driven if has_stalled else self.robot.on_position
-        for group in self.groups.having(joints):
-            reference = self.motions.reference
-            # A joint whose reference was at rest keeps it, since an error there is what carries its load.
-            is_taken_over = self.robot.mask(joints) & (reference.velocity != 0)
-            if is_taken_over[group.dofs].any():
-                self.motions.resume(
-                    group.name,
-                    np.where(is_taken_over, present.position, reference.position),
-                    np.where(is_taken_over, present.velocity, reference.velocity),
-                )
-        self.mode.output_limits.reset(present)
-        if has_stalled:  # the policy could not be heard, or could not see
-            self.motions.postpone_timeouts(now_ns - self.stalls.commanded_ns)
 
     # What both steps share
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.settings.schema import NotNegative, Pose, Vector
+from superdex_ros.settings.schema import Pose
+from superdex_ros.settings.values import NotNegative, Vector
 
 MAX_LINKS = 1000
 MAX_DEPTH = 200

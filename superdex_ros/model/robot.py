@@ -16,7 +16,8 @@ from superdex_ros.model.prefab import BotPrefab, Mimic
 from superdex_ros.model.spec import build_spec
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.settings.per_joint import expand
-from superdex_ros.settings.schema import DriverSettings, LimitSettings, PerJoint, Settings
+from superdex_ros.settings.schema import DriverSettings, LimitSettings, Settings
+from superdex_ros.settings.values import PerJoint
 
 # How far past a position limit a joint may read before it is a fault: hard stops are soft, encoders are off.
 LIMIT_TOLERANCE = (0.02, 0.002)  # rad, m

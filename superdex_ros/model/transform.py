@@ -9,7 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from superdex_ros.arrays import Array, frozen
-from superdex_ros.settings.schema import Pose, Vector
+from superdex_ros.settings.schema import Pose
+from superdex_ros.settings.values import Vector
 
 Quaternion = tuple[float, float, float, float]
 

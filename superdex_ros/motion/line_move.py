@@ -26,7 +26,7 @@ from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.setpoint import braking_share
 from superdex_ros.motion.sliding import PoseSlide
 from superdex_ros.motion.status import Obstruction
-from superdex_ros.settings.schema import Vector
+from superdex_ros.settings.values import Vector
 
 _OFF_LINE, _OFF_ARC = 0.0005, 0.01  # m, rad: how far from its path the tool may come to rest
 _STEERABLE = 0.05  # m off the line at the end of braking, for each m of it

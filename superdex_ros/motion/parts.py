@@ -23,8 +23,8 @@ from superdex_ros.model.transform import (
     transform,
     vector,
 )
+from superdex_ros.settings.action_keys import ActionSettings, PartSettings
 from superdex_ros.settings.per_joint import expand
-from superdex_ros.settings.schema import ActionSettings, PartSettings
 
 _AXES = ("x", "y", "z", "rx", "ry", "rz")
 _SCALING = {"scale", "offset", "input_min", "input_max", "min", "max"}

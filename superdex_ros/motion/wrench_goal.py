@@ -12,7 +12,7 @@ from superdex_ros.model.transform import ZERO, rotate
 from superdex_ros.motion.base import Abilities, Input, Motion, check_numbers
 from superdex_ros.motion.following.twist import LAPSE_S, check_lasting
 from superdex_ros.motion.push import Push
-from superdex_ros.settings.schema import Vector
+from superdex_ros.settings.values import Vector
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import wxyz
 from superdex_ros.motion.parts import ActionLayout, JointPositionPart
+from superdex_ros.settings.action_keys import ObservationSettings
 from superdex_ros.settings.per_joint import expand
-from superdex_ros.settings.schema import ObservationSettings
 
 
 @dataclass(frozen=True)

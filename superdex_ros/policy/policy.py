@@ -13,7 +13,8 @@ from superdex_ros.model.state import unwrapped
 from superdex_ros.motion.parts import ActionLayout
 from superdex_ros.policy.network import Network
 from superdex_ros.policy.observations import Inputs, Term
-from superdex_ros.settings.schema import PolicySettings, Settings
+from superdex_ros.settings.action_keys import PolicySettings
+from superdex_ros.settings.schema import Settings
 
 
 def policy_settings(settings: Settings) -> PolicySettings:

@@ -19,7 +19,8 @@ from superdex_ros.settings.mjlab import apply_mjlab_export
 from superdex_ros.settings.modes import OPTIONAL, Modes
 from superdex_ros.settings.parse import convert, parse
 from superdex_ros.settings.robosuite import apply_robosuite_config
-from superdex_ros.settings.schema import Names, Settings
+from superdex_ros.settings.schema import Settings
+from superdex_ros.settings.values import Names
 
 PROFILES = Path(__file__).parents[1] / "profiles"
 SCENES = PROFILES / "scenes"

@@ -7,7 +7,8 @@ from typing import Any, Literal
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.settings.onnx_file import open_onnx
 from superdex_ros.settings.parse import convert
-from superdex_ros.settings.schema import ACTION_DRIVERS, Names, Rate
+from superdex_ros.settings.schema import ACTION_DRIVERS
+from superdex_ros.settings.values import Names, Rate
 
 PART = "joint_pos"  # mjlab's name for the one action term that it exports
 _FACTS = ("rate", "joints", "gains")  # keys of `policy` that exist only to complete the metadata

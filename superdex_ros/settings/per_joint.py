@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError, unknown
-from superdex_ros.settings.schema import PerJoint
+from superdex_ros.settings.values import PerJoint
 
 ORDER_SEPARATOR = ", "  # between the joints of a key that says in which order its list has them
 

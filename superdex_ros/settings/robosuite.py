@@ -11,7 +11,8 @@ from superdex_ros.errors import InputError, unknown
 from superdex_ros.files import read_json_object
 from superdex_ros.settings.joint_order import entries
 from superdex_ros.settings.parse import convert, parse
-from superdex_ros.settings.schema import ACTION_DRIVERS, Names, PerJoint
+from superdex_ros.settings.schema import ACTION_DRIVERS
+from superdex_ros.settings.values import Names, PerJoint
 
 Numbers = float | tuple[float, ...]
 

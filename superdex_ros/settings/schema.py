@@ -1,4 +1,4 @@
-"""Every key of a config. Units are SI; `docs/configuration.md` says what each key does."""
+"""The keys of a config. Units are SI; `docs/configuration.md` says what each key does."""
 
 import re
 from collections.abc import Mapping
@@ -6,24 +6,24 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from superdex_ros.errors import InputError
-from superdex_ros.settings.parse import NOT_NEGATIVE, POSITIVE, Range
+from superdex_ros.settings.action_keys import ActionSettings, PolicySettings
+from superdex_ros.settings.parse import NOT_NEGATIVE, Range
 from superdex_ros.settings.shapes import MAX_SHAPES, CollisionSettings, ObstacleSettings
-
-Positive = Annotated[float, POSITIVE]
-NotNegative = Annotated[float, NOT_NEGATIVE]
-Rate = Annotated[float, Range(0.1, 5000)]
-Vector = tuple[float, float, float]
-Names = tuple[str, ...]
-
-# One number for all joints, a list, or a mapping from joint names and glob patterns.
-PerJoint = float | tuple[float, ...] | Mapping[str, float | tuple[float, ...]]
-PositivePerJoint = Annotated[PerJoint | None, POSITIVE]
-NotNegativePerJoint = Annotated[PerJoint | None, NOT_NEGATIVE]
-Bound = Annotated[PerJoint | None, Range(may_be_infinite=True)]
-Ceiling = Annotated[PerJoint | None, Range(0, above_low=True, may_be_infinite=True)]
-
-# A component's params: a mapping, or the string that SuperDex calls `param_args`.
-Params = Mapping[str, Any] | str
+from superdex_ros.settings.sim_keys import SimSettings
+from superdex_ros.settings.values import (
+    Bound,
+    Ceiling,
+    Names,
+    NotNegative,
+    NotNegativePerJoint,
+    Params,
+    PerJoint,
+    Positive,
+    PositivePerJoint,
+    Rate,
+    Vector,
+    check_topic,
+)
 
 DEFAULT_MODE = "default"  # the top-level controllers, limits and reference
 DEFAULT_TOOL_SPEED = 0.4  # m/s
@@ -32,12 +32,6 @@ DEFAULT_STATE_TIMEOUT = 0.05  # s
 ACTION_DRIVERS = ("franka_gripper", "parallel_gripper_controller", "gripper_action_controller")
 
 _ROS_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-
-
-def _check_topic(topic: str | None, key: str) -> None:
-    if topic is not None and not _TOPIC.fullmatch(topic):
-        raise InputError(f"{topic!r} is not a ROS name: use letters, digits, _ and /", key)
 
 
 @dataclass(frozen=True)
@@ -113,7 +107,7 @@ class StateSettings:
     velocity_from: str | None = None
 
     def __post_init__(self) -> None:
-        _check_topic(self.topic, "topic")
+        check_topic(self.topic, "topic")
 
 
 @dataclass(frozen=True)
@@ -127,7 +121,7 @@ class DriverSettings:
     state_topic: str | None = None
 
     def __post_init__(self) -> None:
-        _check_topic(self.state_topic, "state_topic")
+        check_topic(self.state_topic, "state_topic")
         if self.state_topic and self.kind != "action":
             raise InputError("only a gripper's action driver has a state topic of its own", "state_topic")
 
@@ -179,7 +173,7 @@ class SensorSettings:
     optional: bool = False
 
     def __post_init__(self) -> None:
-        _check_topic(self.topic, "topic")
+        check_topic(self.topic, "topic")
 
 
 @dataclass(frozen=True)
@@ -224,150 +218,6 @@ class LimitSettings:
 
 
 @dataclass(frozen=True)
-class PartSettings:
-    """One slice of the action. For a pose, per-joint values are per axis: x, y, z, rx, ry, rz."""
-
-    type: Literal[
-        "joint_position",
-        "relative_joint_position",
-        "joint_velocity",
-        "joint_effort",
-        "pose",
-        "delta_pose",
-        "gripper",
-    ]
-    joints: Names | None = None
-    group: str | None = None
-    scale: PerJoint = 1.0
-    offset: PerJoint | None = None
-    encoder_bias: PerJoint | None = None
-    input_min: Bound = None
-    input_max: Bound = None
-    min: Bound = None
-    max: Bound = None
-    goal_min: Bound = None
-    goal_max: Bound = None
-    anchor: Literal["measured", "goal", "live"] | None = None
-    frame: Literal["base", "world"] | None = None
-    rotation: bool | None = None
-    impedance: Literal["variable_kp", "variable"] | None = None
-    kp_min: NotNegativePerJoint = None
-    kp_max: NotNegativePerJoint = None
-    damping_ratio_min: NotNegativePerJoint = None
-    damping_ratio_max: NotNegativePerJoint = None
-    open: PerJoint | None = None
-    closed: PerJoint | None = None
-    step: Annotated[float | None, Range(0, 1, above_low=True)] = None
-
-
-@dataclass(frozen=True)
-class ActionSettings:
-    parts: Mapping[str, PartSettings] = field(default_factory=dict)
-    interpolation: Literal["limited", "linear", "hold"] = "limited"
-    ramp_ratio: Annotated[float, Range(0, 1, above_low=True)] = 1.0
-    timeout: Positive | None = None
-
-
-@dataclass(frozen=True)
-class ObservationSettings:
-    source: Literal["joint_position", "joint_velocity", "last_action", "tool_position", "tool_pose", "topic"]
-    joints: Names | None = None
-    group: str | None = None
-    offset: PerJoint | None = None
-    min: Bound = None
-    max: Bound = None
-    scale: PerJoint = 1.0
-    history: Annotated[int, Range(1, 1000)] = 1
-    quaternion: Literal["xyzw", "wxyz"] | None = None
-    topic: str | None = None
-    size: Annotated[int | None, Range(1, 100_000)] = None
-    timeout: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = 0.5
-
-    def __post_init__(self) -> None:
-        _check_topic(self.topic, "topic")
-        if self.source == "topic" and not (self.topic and self.size):
-            raise InputError("an observation from a topic needs 'topic' and 'size'")
-        if self.source == "tool_pose" and not self.quaternion:
-            raise InputError("say in which order the policy was trained: xyzw or wxyz", "quaternion")
-
-
-@dataclass(frozen=True)
-class PolicySettings:
-    file: str
-    observations: Mapping[str, ObservationSettings]
-    metadata: bool = True
-
-
-@dataclass(frozen=True)
-class DisturbanceSettings:
-    kind: Literal[
-        "state_delay",
-        "state_jitter",
-        "state_loss",
-        "command_delay",
-        "command_jitter",
-        "command_loss",
-        "frozen_state",
-        "nan_position",
-        "nan_velocity",
-        "nan_effort",
-        "shuffled_joints",
-        "encoder_bias",
-        "encoder_noise",
-        "push",
-        "payload",
-        "stalled_controller",
-    ]
-    start: NotNegative = 0.0
-    duration: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = float("inf")
-    size: float | None = None
-    force: Vector | None = None
-    joints: Names | None = None
-    link: str | None = None
-
-    def __post_init__(self) -> None:
-        sized = self.kind.endswith(("delay", "jitter", "loss", "bias", "noise", "payload"))
-        for name, needed in (("size", sized), ("force", self.kind == "push")):
-            if needed == (getattr(self, name) is None):
-                raise InputError(f"a {self.kind} fault {'needs' if needed else 'does not take'} this key", name)
-        for name, kinds in (("joints", ("nan", "encoder")), ("link", ("push", "payload"))):
-            if getattr(self, name) is not None and not self.kind.startswith(kinds):
-                raise InputError(f"a {self.kind} fault does not take this key", name)
-        if self.size is not None and self.kind != "encoder_bias":
-            Range(0, 1 if self.kind.endswith("loss") else float("inf")).check(self.size, "size")
-
-
-Spread = Annotated[tuple[float, float] | None, NOT_NEGATIVE]
-
-
-@dataclass(frozen=True)
-class Randomization:
-    mass: Annotated[tuple[float, float] | None, POSITIVE] = None
-    friction: Spread = None
-    delay: Spread = None
-    gains: Spread = None
-
-
-@dataclass(frozen=True)
-class ServoSettings:
-    kp: PositivePerJoint = None
-    kd: NotNegativePerJoint = None
-
-
-@dataclass(frozen=True)
-class SimSettings:
-    scene: str | None = None
-    timestep: Annotated[float, Range(1e-5, 0.02)] = 0.001
-    servo: ServoSettings = ServoSettings()
-    wraps_continuous_joints: bool = False
-    position_from: str | None = None
-    camera_rate: Rate = 10.0
-    seed: Annotated[int, NOT_NEGATIVE] = 0
-    randomize: Randomization = Randomization()
-    faults: tuple[DisturbanceSettings, ...] = ()
-
-
-@dataclass(frozen=True)
 class ProcessSettings:
     priority: Annotated[int | None, Range(0, 99)] = None
     cpus: Annotated[tuple[int, ...] | None, NOT_NEGATIVE] = None
@@ -407,9 +257,9 @@ class Settings:
     # As they were typed. `settings.modes` lays each over the top-level sections.
     modes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     stop_with: Names = ()
-    actions: ActionSettings = ActionSettings()
+    actions: ActionSettings = field(default_factory=ActionSettings)
     policy: PolicySettings | None = None
-    sim: SimSettings = SimSettings()
+    sim: SimSettings = field(default_factory=SimSettings)
     process: ProcessSettings = ProcessSettings()
     python_path: Names = ()
     # "file:line" by dotted key, and the config's own name under "". Filled by the loader.
@@ -420,10 +270,10 @@ class Settings:
             raise InputError("name the robot's URDF, xacro, MJCF or .superdex_bot file", "description")
         if all(driver.kind == "action" for driver in self.drivers.values()):
             raise InputError("name at least one ros2_control controller that takes efforts or positions", "drivers")
-        _check_topic(self.description_topic, "description_topic")
-        _check_topic(self.controller_manager, "controller_manager")
+        check_topic(self.description_topic, "description_topic")
+        check_topic(self.controller_manager, "controller_manager")
         for node in self.stop_with:
-            _check_topic(node, "stop_with")
+            check_topic(node, "stop_with")
         if self.groups and (self.tool or self.base_link):
             key = "tool" if self.tool else "base_link"
             raise InputError(f"with 'groups', each arm names its own {key}. Remove this one, with '{key}: null'", key)

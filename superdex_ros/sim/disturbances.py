@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
 from superdex_ros.model.robot import RobotModel
-from superdex_ros.settings.schema import DisturbanceSettings, Vector
+from superdex_ros.settings.sim_keys import DisturbanceSettings
+from superdex_ros.settings.values import Vector
 
 T = TypeVar("T")
 

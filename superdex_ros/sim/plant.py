@@ -17,7 +17,9 @@ from superdex_ros.model.mjcf_overlaps import overlaps_at_home
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.spec import GRAVITY, body_name, parent_from_link
 from superdex_ros.model.transform import TransformRT, from_pose, from_wxyz, transform, vector, wxyz
-from superdex_ros.settings.schema import Pose, SensorSettings, ServoSettings, Settings, Vector
+from superdex_ros.settings.schema import Pose, SensorSettings, Settings
+from superdex_ros.settings.sim_keys import ServoSettings
+from superdex_ros.settings.values import Vector
 from superdex_ros.sim.contacts import Contacts, drop_contacts_at_start
 from superdex_ros.sim.force_sensors import TorqueSensors, WrenchSensors, add_wrench_sensor, flanges_of
 from superdex_ros.sim.mjspec import add_servo, build_world, servo_name, usual_servo_gains

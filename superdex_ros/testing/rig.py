@@ -14,7 +14,8 @@ from superdex_ros.errors import InputError, require_ros
 from superdex_ros.model.transform import NO_ROTATION, TransformRT, from_pose
 from superdex_ros.policy.runner import PolicyRunner
 from superdex_ros.settings.parse import parse
-from superdex_ros.settings.schema import DisturbanceSettings, Pose
+from superdex_ros.settings.schema import Pose
+from superdex_ros.settings.sim_keys import DisturbanceSettings
 from superdex_ros.sim.session import Session
 from superdex_ros.testing.response import Response
 from superdex_ros.trace import Trace, load_trace

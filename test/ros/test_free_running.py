@@ -33,7 +33,7 @@ from superdex_ros.nodes.controller.node import ControllerNode
 from superdex_ros.nodes.policy.node import PolicyNode
 from superdex_ros.nodes.sim.node import SimNode
 from superdex_ros.settings import load_settings
-from superdex_ros.settings.schema import DisturbanceSettings
+from superdex_ros.settings.sim_keys import DisturbanceSettings
 from superdex_ros.trace import load_trace
 from superdex_ros.trace.replay import replay_trace
 

@@ -9,7 +9,7 @@ from superdex_ros.components.base import BuiltinActuator
 from superdex_ros.components.params import Ceiling, Params
 from superdex_ros.errors import InputError
 from superdex_ros.settings.parse import Range
-from superdex_ros.settings.schema import NotNegative, Positive
+from superdex_ros.settings.values import NotNegative, Positive
 
 
 @dataclass

@@ -11,7 +11,7 @@ from superdex_ros.components.controllers.spring import SpringParams, ToolSpring,
 from superdex_ros.components.params import Error, read_params
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.model.wrench import LEVER
-from superdex_ros.settings.schema import Positive
+from superdex_ros.settings.values import Positive
 
 _PER_AXIS = np.repeat([1.0, LEVER**2], 3)  # a mass or a damping, as one for each of the six axes
 _ROW_WEIGHTS = np.sqrt(_PER_AXIS)

@@ -15,7 +15,7 @@ from superdex_ros.model.prefab import BotPrefab, Link
 from superdex_ros.model.spec import parent_from_link
 from superdex_ros.model.transform import NO_ROTATION, TransformRT, turn
 from superdex_ros.settings.parse import convert
-from superdex_ros.settings.schema import NotNegative
+from superdex_ros.settings.values import NotNegative
 
 
 @dataclass

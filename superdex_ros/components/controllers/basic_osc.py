@@ -13,7 +13,7 @@ from superdex_ros.errors import InputError
 from superdex_ros.model.kinematics import Tool
 from superdex_ros.model.prefab import Link
 from superdex_ros.model.transform import TransformRT, subtract, turn
-from superdex_ros.settings.schema import NotNegative
+from superdex_ros.settings.values import NotNegative
 
 # SuperDex fixes these. An error below them, on one axis of the root frame, counts as none.
 _TRANSLATION_DEADBAND = 1e-4  # m

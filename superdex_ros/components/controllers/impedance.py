@@ -12,7 +12,7 @@ from superdex_ros.components.controllers.spring import SpringParams, ToolSpring,
 from superdex_ros.components.params import Params, read_params
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.settings.parse import Range
-from superdex_ros.settings.schema import NotNegative, Positive
+from superdex_ros.settings.values import NotNegative, Positive
 
 Share = Annotated[float, Range(0, 1)]
 

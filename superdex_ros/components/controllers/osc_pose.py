@@ -12,7 +12,7 @@ from superdex_ros.components.params import Error, Params, read_params
 from superdex_ros.model.cholesky import is_positive_definite, solve_positive_definite, task_mobility
 from superdex_ros.model.transform import TransformRT, conjugate, multiply, subtract
 from superdex_ros.settings.parse import NOT_NEGATIVE
-from superdex_ros.settings.schema import NotNegative
+from superdex_ros.settings.values import NotNegative
 
 # Up to this condition number of J M^-1 J^T the law is exactly robosuite's. Beyond it robosuite's
 # task inertia grows without bound, and ours fades to zero in the direction that is being lost.

@@ -9,7 +9,7 @@ from superdex_ros.arrays import Array, Indices
 from superdex_ros.components.base import BuiltinController
 from superdex_ros.components.params import Params
 from superdex_ros.model.cholesky import solve_positive_definite
-from superdex_ros.settings.schema import NotNegative, Positive
+from superdex_ros.settings.values import NotNegative, Positive
 
 _REGULARISATION = 1e-5 * np.eye(6)  # keeps the projection defined at a singularity
 

@@ -10,7 +10,7 @@ from superdex_ros.arrays import Array
 from superdex_ros.components.params import Error, Params
 from superdex_ros.model.wrench import LEVER
 from superdex_ros.settings.parse import NOT_NEGATIVE
-from superdex_ros.settings.schema import Positive
+from superdex_ros.settings.values import Positive
 
 PerAxis = Annotated[float | tuple[float, ...], NOT_NEGATIVE]  # one value, or x, y and z in world axes
 

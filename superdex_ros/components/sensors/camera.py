@@ -7,7 +7,7 @@ from superdex_ros.components.base import BuiltinSensor
 from superdex_ros.components.params import Params
 from superdex_ros.model.transform import ZERO
 from superdex_ros.settings.parse import Range
-from superdex_ros.settings.schema import NotNegative, Vector
+from superdex_ros.settings.values import NotNegative, Vector
 
 Pixels = Annotated[int, Range(0, 8192)]
 

@@ -10,7 +10,7 @@ from superdex_ros.arrays import Array
 from superdex_ros.components.base import BuiltinSensor
 from superdex_ros.components.params import Gains, Params, empty, sized
 from superdex_ros.settings.parse import NOT_NEGATIVE
-from superdex_ros.settings.schema import Positive
+from superdex_ros.settings.values import Positive
 
 
 @dataclass

@@ -11,7 +11,7 @@ from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
 from superdex_ros.model.prefab import CollisionShape
 from superdex_ros.model.transform import TransformRT, from_wxyz, vector
-from superdex_ros.settings.schema import Vector
+from superdex_ros.settings.values import Vector
 
 MESH_SUFFIXES = (".stl", ".obj", ".msh")  # what MuJoCo reads
 _CORNER_COUNTS = (64, 256, 1024)  # the first is used that misses the mesh by no more than this:

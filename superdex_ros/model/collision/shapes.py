@@ -20,8 +20,9 @@ from superdex_ros.model.transform import (
     subtract,
     wxyz,
 )
-from superdex_ros.settings.schema import Pose, Vector
+from superdex_ros.settings.schema import Pose
 from superdex_ros.settings.shapes import ShapeSettings
+from superdex_ros.settings.values import Vector
 
 DRAWN_PLANE = 2.0  # m: the edge of the square that stands for a plane
 

@@ -16,7 +16,7 @@ from superdex_ros.motion.following.tool_model import ToolModel
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.sliding import SLIDING_S, PoseSlide
 from superdex_ros.motion.status import Obstruction, Shortfall
-from superdex_ros.settings.schema import Vector
+from superdex_ros.settings.values import Vector
 
 LAPSE_S = 0.15  # for a twist that has no duration
 MAX_DURATION_S = 10.0

@@ -13,7 +13,7 @@ from superdex_ros.model.transform import TransformRT, from_pose, scaled
 from superdex_ros.model.urdf_export import frame_name
 from superdex_ros.nodes.common.entities import Entities
 from superdex_ros.nodes.common.messages import LATCHED, pose_stamped
-from superdex_ros.settings.schema import Vector
+from superdex_ros.settings.values import Vector
 
 _PLANE_THICKNESS = 0.001  # m
 

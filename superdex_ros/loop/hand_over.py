@@ -1,4 +1,6 @@
-"""Handing the groups' motions over from one mode to another, with no bump."""
+"""Handing the groups' motions over with no bump: from one mode to another, and from a stop plan back to the loop."""
+
+import numpy as np
 
 from superdex_ros.arrays import largest
 from superdex_ros.errors import BadTarget, Refused
@@ -58,6 +60,24 @@ def hand_over(motions: MotionCoordinator, earlier: Mode, mode: Mode, command: Co
             motions.halt(name, "the mode was changed", command.position, at=command.position)
         elif has_given_way or _lags_too_far(motion, mode, command):
             motions.resume(name, command.position, command.velocity)
+
+
+def resume(mode: Mode, motions: MotionCoordinator, present: Command, *, has_stalled: bool) -> None:
+    """Take over from drivers that have begun their stop plans and give the arm `present` now. The goals are kept."""
+    robot = mode.robot
+    # After only a few missed steps, the controllers catch up by themselves. A servo's command must never jump.
+    joints = robot.mask(robot.driven if has_stalled else robot.on_position)
+    for name, group_reference in motions.reference.groups.items():
+        reference = motions.reference
+        # A joint whose reference was at rest keeps it, since an error there is what carries its load.
+        is_taken_over = joints & (reference.velocity != 0)
+        if is_taken_over[group_reference.dofs].any():
+            motions.resume(
+                name,
+                np.where(is_taken_over, present.position, reference.position),
+                np.where(is_taken_over, present.velocity, reference.velocity),
+            )
+    mode.output_limits.reset(present)
 
 
 def _why_it_cannot_go_on(motion: Motion, mode: Mode) -> str:
