@@ -8,6 +8,7 @@ from streams import circle, stream
 from touching import TABLE_CUBE, contact_force, forces_while
 
 from superdex_ros import Rig
+from superdex_ros.errors import Refused
 
 UNDECLARED_TABLE = {"obstacles": {"table": None}, **TABLE_CUBE}
 RAW_SENSOR = {"sensors": {"wrist": {"reads_weight": True}}}
@@ -93,6 +94,20 @@ def test_asking_again_and_again_builds_up_no_force(profile, kind, superdex_rig):
     assert arm.tool_pose.p[2] > 0.04
 
 
+@pytest.mark.parametrize("profile", ["fr3", "ur5e_robotiq"])
+def test_leaving_a_surface_that_was_pressed_is_no_contact(profile, superdex_rig):
+    arm = above_the_table(superdex_rig, profile)
+    arm.set_mode("impedance")
+    arm.send_wrench([0, 0, -40], duration=10)
+    arm.run_until(lambda: arm.wrench[2] > 38)
+    arm.advance(0.3)
+    arm.set_mode("default")
+    arm.send_pose_goal([0.45, 0.25, 0.05]).wait()
+    goal = arm.send_pose_goal([0.45, 0.25, -0.02])
+    assert forces_while(arm, lambda: goal.status == "active")[-1] < 12
+    assert goal.cause == "contact"
+
+
 def test_the_limit_can_be_raised(superdex_rig):
     arm = above_the_table(superdex_rig, "fr3", limits={"contact_force": math.inf})
     goal = arm.send_pose_goal([0.45, 0.25, -0.02])
@@ -112,14 +127,25 @@ def test_a_wrong_model_and_noise_are_no_contact(seed):
     assert "contact" not in {status.cause for status in statuses}
 
 
-def test_a_heavy_object_can_be_lifted(superdex_rig, write):
-    block = '<geom type="box" size="0.02 0.02 0.02" mass="3"/>'
+def holding_a_block(superdex_rig, write, profile, mass):
+    block = f'<geom type="box" size="0.02 0.02 0.02" mass="{mass}"/>'
     body = f'<body name="block" pos="0.45 0 0.02"><freejoint/>{block}</body>'
-    arm = superdex_rig(
-        "ur5e_robotiq", sim={"scene": str(write("heavy.xml", f"<mujoco><worldbody>{body}</worldbody></mujoco>"))}
-    )
+    scene = write("heavy.xml", f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+    arm = superdex_rig(profile, sim={"scene": str(scene)})
     for height in (0.12, 0.022):
         arm.send_pose_goal([0.45, 0, height]).wait()
-    arm.send_gripper_goal(0, 100).wait()
+    arm.send_gripper_goal(0, 70).wait()
     arm.send_pose_goal([0.45, 0, 0.1]).wait()
-    assert arm.wrench[2] == pytest.approx(-29.4, abs=1)
+    return arm
+
+
+def test_a_heavy_object_can_be_lifted(superdex_rig, write):
+    assert holding_a_block(superdex_rig, write, "ur5e_robotiq", 3).wrench[2] == pytest.approx(-29.4, abs=1)
+
+
+def test_an_arm_that_would_sink_under_what_it_holds_does_not_float(superdex_rig, write):
+    arm = holding_a_block(superdex_rig, write, "fr3_hand", 0.5)
+    with pytest.raises(Refused, match="would sink under the 5 N"):
+        arm.set_mode("guide")
+    arm.send_gripper_goal(1).wait()
+    arm.set_mode("guide")

@@ -160,6 +160,20 @@ def test_a_new_process_keeps_the_grip_that_it_finds(hand, superdex_rig):
     assert 12 < grip_force(arm) < 40
 
 
+@every_hand
+def test_sending_back_the_measured_positions_keeps_the_grip(hand, superdex_rig):
+    arm = around_the_cube(superdex_rig, hand)
+    arm.send_gripper_goal(0, 30).wait()
+    lift(arm)
+    arm.send_joint_goal(dict(arm.position)).wait()
+    arm.send_gripper_goal(arm.opening, 30).wait()
+    arm.advance(0.5)
+    assert arm.holding
+    assert grip_force(arm) == pytest.approx(30, rel=0.15)
+    arm.send_gripper_goal(arm.opening + 0.2).wait()
+    assert not arm.holding
+
+
 def test_an_object_that_slips_out_stops_nothing(superdex_rig):
     arm = around_the_cube(superdex_rig, "effort")
     arm.send_gripper_goal(0, 60).wait()

@@ -109,7 +109,7 @@ def test_each_mode_has_its_own_gains_unless_it_shares_the_controllers():
 @pytest.mark.parametrize(
     ("mode", "cause"),
     [
-        ({"controlers": {"arm": {}}}, r"modes\.odd\.controlers: .*Did you mean 'controllers'"),
+        ({"controlers": {"arm": {}}}, r"modes\.odd: unknown key 'controlers'. Did you mean 'controllers'"),
         ({"controllers": {"arm": {"params": {"kp": -1}}}}, r"modes\.odd\.controllers\.arm\.params\.kp"),
         ({"controllers": {"arm": {"type": "GRAVITY_COMPENSATION"}}}, r"modes\.odd.*gravity"),
         ({"limits": {"lower": -0.1}}, "the same in every mode"),

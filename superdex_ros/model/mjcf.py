@@ -92,6 +92,8 @@ def _check_includes(path: Path, folder: Path, above: tuple[Path, ...]) -> None:
     try:
         root = parse_xml(read_bytes(path, MAX_MEGABYTES))
     except InputError as error:
+        if not above:
+            raise
         raise InputError(f"in the included {path.name}: {error}") from None
     names = [include.get("file", "") for include in root.iter("include")]
     if len(set(names)) < len(names):

@@ -14,7 +14,7 @@ from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.load import load_bot_prefab_from_file
 from superdex_ros.model.prefab import BotPrefab, Mimic
 from superdex_ros.model.spec import build_spec
-from superdex_ros.model.transform import TransformRT
+from superdex_ros.model.transform import TransformRT, rotate
 from superdex_ros.settings.per_joint import expand
 from superdex_ros.settings.schema import DriverSettings, LimitSettings, Settings
 from superdex_ros.settings.values import PerJoint
@@ -150,6 +150,11 @@ class RobotModel:
         """The `coupled` mass matrix at this position of every DOF."""
         self._kinematics.set_state(position)
         return self.coupled(self._kinematics.mass_matrix())
+
+    @property
+    def down(self) -> Array:
+        """The direction of gravity, along the root frame's axes."""
+        return np.array(rotate(self.root_from_world.q, (0.0, 0.0, -1.0)))
 
     @property
     def root_from_world(self) -> TransformRT:

@@ -14,14 +14,14 @@ from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.spec import GRAVITY
 from superdex_ros.model.state import NEVER, State, wrench_sensors
-from superdex_ros.model.transform import TransformRT, from_pose, rotate
+from superdex_ros.model.transform import TransformRT, from_pose
 from superdex_ros.settings.schema import SensorSettings, Settings
 
 LEVER = 0.25  # m, by which a torque counts as a force
 _SENSOR_PERIOD_S, _ESTIMATE_PERIOD_S = 0.004, 0.008
 _SMOOTHING_PERIODS = 4  # of the estimate, which differentiates a measured velocity
 _LEAST_WEIGHT = 2.0  # N m
-_LONGEST_GAP_NS = 100_000_000
+_LONGEST_GAP = 2  # estimates' periods
 _ROW_WEIGHTS = np.array([1.0, 1.0, 1.0, LEVER, LEVER, LEVER])
 _REGULARISATION = 0.005**2 * np.eye(6)  # m^2: at a singularity the torques say nothing of one direction
 
@@ -73,7 +73,7 @@ class WristSensor(WrenchSource):
             if settings.reads_weight and any(above.name == settings.link for above in prefab.chain(link.name)):
                 centre = kinematics.world_from_link(link.name) * TransformRT(translation=link.center_of_mass)
                 self._weight += link.mass * np.vstack([np.eye(3), _cross_matrix((tool_from_world * centre).p)])
-        self._gravity = np.array(rotate(robot.root_from_world.q, GRAVITY))
+        self._gravity = robot.down * abs(GRAVITY[2])
 
     def forget_zero(self) -> None:
         if self._is_zeroed_by_us:
@@ -102,12 +102,13 @@ class TorqueEstimate(WrenchSource):
         self._dofs, self._smoothing_s = selector(arm.dofs), _SMOOTHING_PERIODS * robot.dt
         self._armature = np.array([joint.armature for joint in robot.joints])  # the motor's, which is before the sensor
         self._earlier_ns, self._earlier_velocity = NEVER, np.zeros(robot.size)
-        self._has_seen_weight = False
+        self._longest_gap_ns = _LONGEST_GAP * self._periods * robot.dt * 1e9
+        self._has_seen_weight = self._has_skipped = False
         self._efforts: list[Array] = []  # since the last estimate
 
     def restart(self) -> None:
         super().restart()
-        self._earlier_ns, self._efforts = NEVER, []
+        self._earlier_ns, self._efforts, self.wrench = NEVER, [], None
 
     def update(self, now_ns: int, state: State, position: Array, velocity: Array) -> None:
         if state.effort is None:
@@ -119,11 +120,16 @@ class TorqueEstimate(WrenchSource):
         efforts = self._efforts * 2 if len(self._efforts) == 1 else self._efforts
         measured = (np.add.reduce(efforts) - (efforts[0] + efforts[-1]) / 2)[self._dofs] / (len(efforts) - 1)
         elapsed_ns, change = now_ns - self._earlier_ns, velocity - self._earlier_velocity
+        is_first = self._earlier_ns == NEVER
         self._earlier_ns, self._earlier_velocity, self._efforts = now_ns, velocity, [state.effort]
         if not (finite(measured) and finite(position) and finite(velocity)):
             self.wrench, self._earlier_ns = None, NEVER
             return
-        goes_on = 0 < elapsed_ns < _LONGEST_GAP_NS
+        goes_on = self.wrench is not None and elapsed_ns > 0
+        # The efforts in a stall were not seen. Only one estimate is skipped, since a loop may always be slow.
+        self._has_skipped = goes_on and elapsed_ns > self._longest_gap_ns and not self._has_skipped
+        if self._has_skipped:
+            return
         acceleration = change * (1e9 / elapsed_ns) if goes_on else np.zeros(len(velocity))
 
         kinematics = self._kinematics
@@ -131,14 +137,14 @@ class TorqueEstimate(WrenchSource):
         needed = kinematics.mass_matrix().dot(acceleration) - self._armature * acceleration
         bias = kinematics.bias(gravity=True)[self._dofs]
         # Mock hardware and some simulators report the commanded efforts, which lack the arm's weight.
-        self._has_seen_weight = self._has_seen_weight or (not goes_on and _carries(measured, bias))
+        self._has_seen_weight = self._has_seen_weight or (is_first and _carries(measured, bias))
         if not self._has_seen_weight:
             self.wrench = None
             return
         external = needed[self._dofs] + bias - measured
         jacobian = kinematics.root_jacobian()[:, self._dofs] * _ROW_WEIGHTS[:, None]
         wrench = _ROW_WEIGHTS * np.linalg.solve(jacobian.dot(jacobian.T) + _REGULARISATION, jacobian.dot(external))
-        if goes_on and self.wrench is not None:
+        if self.wrench is not None:
             wrench += (self.wrench - wrench) * math.exp(-elapsed_ns / 1e9 / self._smoothing_s)
         self.wrench = frozen(wrench)
 

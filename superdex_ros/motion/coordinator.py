@@ -121,7 +121,7 @@ class MotionCoordinator:
             else:
                 self._replace(task, motion, measured)
             if grip := self.grips.get(motion.reference.group.name):
-                grip.begin(motion)
+                grip.begin(motion, measured[grip.reference.dofs])
             task.goal_id = task.newest_id = arrival.id
             task.expires_ns = now_ns + motion.load.timeout_ns if motion.load else None
         self._goals = None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from superdex_ros.arrays import Array, largest
-from superdex_ros.motion.base import Motion
+from superdex_ros.motion.base import Goal, Motion
 from superdex_ros.motion.reference import GroupReference
 from superdex_ros.motion.status import GoalStatus, Obstruction, blocked
 
@@ -50,8 +50,14 @@ class Grip:
         """The efforts at which the fingers press with `force`."""
         return np.multiply(self.jaws.levers, self.force or np.inf)
 
-    def begin(self, motion: Motion) -> None:
+    def begin(self, motion: Motion, measured: Array) -> None:
         """Take the motion of a new input."""
+        goal = motion.goal.position
+        # A script that sends back the positions that it has read means to leave the grip alone. A policy's
+        # small steps are another matter, since they must add up to an opening.
+        is_echo = self.is_near(goal, measured) and not self._opens_to(goal, measured)
+        if self.is_holding and is_echo and not motion.load:
+            motion.goal = Goal(self.target)
         if motion.grip_force is not None:
             self.force = motion.grip_force
         if self.is_slow:
@@ -102,6 +108,10 @@ class Grip:
             self.target = measured
         # A servo that was stopped at its force must not be sent further.
         return self.reference.position if self.is_holding and self.is_at_force else self.target
+
+    def _opens_to(self, goal: Array, measured: Array) -> bool:
+        way = abs(goal - measured) if self.closing is None else (measured - goal) * self.closing
+        return largest(way / self.stroke) > _STILL
 
     def _is_found_squeezing(self, measured: Array, effort: Array) -> bool:
         if self.closing is None or not self.is_short_of(np.array(self.jaws.closed), measured):

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from superdex_ros.arrays import Array, largest
 from superdex_ros.errors import BadTarget, InputError
+from superdex_ros.model.prefab import Mimic
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.motion.base import Abilities, Goal, Input, Motion, check_numbers, joint_goal_after, on_nearest_turn
 from superdex_ros.motion.progress import Progress
@@ -18,6 +18,8 @@ from superdex_ros.motion.sliding import slide_joints
 from superdex_ros.motion.status import Obstruction
 
 _SLID_HOME = 0.002  # rad or m: with so little left to slide, it stops
+_FINGER_OVERTRAVEL = 0.001  # rad or m. Fingers at their end stop may be measured this far past their limit
+_COUPLING_PLAY = (0.1, 0.005)  # rad, m
 
 
 class JointMove(Motion):
@@ -114,17 +116,33 @@ class JointGoal(Input):
             raise InputError(f"the goal has {counts}. Give a position for each name")
         check_numbers(self.positions, "the goal")
         robot = abilities.robot
-        names, positions = zip(*map(partial(_on_leader, robot), self.names, self.positions), strict=True)
+        given = dict(zip(self.names, self.positions, strict=True))
+        named = [one for one in zip(self.names, self.positions, strict=True) if not _is_implied(robot, one[0], given)]
+        names, positions = zip(*(_on_leader(robot, *one) for one in named), strict=True)
         by_dof = dict(zip(abilities.driven_dofs(names, "the goal"), positions, strict=True))
         for dof, position in by_dof.items():
-            if not robot.lower[dof] <= position <= robot.upper[dof]:
+            overtravel = _FINGER_OVERTRAVEL if dof in abilities.groups.fingers else 0.0
+            if not robot.lower[dof] - overtravel <= position <= robot.upper[dof] + overtravel:
                 raise BadTarget(f"the goal {robot.describe_range(dof, position)}")
         return by_dof
 
 
+def _mimic_of(robot: RobotModel, name: str) -> Mimic | None:
+    return robot.joints[robot.joint_names.index(name)].mimic if name in robot.joint_names else None
+
+
+def _is_implied(robot: RobotModel, name: str, goal: Mapping[str, float]) -> bool:
+    """Whether this joint follows another one of the goal, and is asked for just that, as in a measured position."""
+    mimic = _mimic_of(robot, name)
+    if not mimic or mimic.joint not in goal:
+        return False
+    play = robot.by_kind(_COUPLING_PLAY)[robot.joint_names.index(name)]
+    return bool(abs(goal[name] - mimic.multiplier * goal[mimic.joint] - mimic.offset) <= play)
+
+
 def _on_leader(robot: RobotModel, name: str, position: float) -> tuple[str, float]:
     """A goal for either of two coupled joints, as one for the joint that is driven, where both could be."""
-    mimic = robot.joints[robot.joint_names.index(name)].mimic if name in robot.joint_names else None
+    mimic = _mimic_of(robot, name)
     return (
         (mimic.joint, (position - mimic.offset) / mimic.multiplier)
         if mimic and mimic.is_reversible

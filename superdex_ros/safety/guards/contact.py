@@ -7,9 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from superdex_ros.arrays import Array, largest
-from superdex_ros.model.spec import GRAVITY
 from superdex_ros.model.state import NEVER
-from superdex_ros.model.transform import rotate
 from superdex_ros.model.wrench import LEVER, WrenchSource
 from superdex_ros.motion.coordinator import MotionCoordinator
 from superdex_ros.motion.reference import AllowedStep, GroupReference
@@ -19,6 +17,7 @@ from superdex_ros.safety.guards.base import Effect, Guard, GuardSetup, Measureme
 DEFAULT_CONTACT_FORCE = 20.0  # N
 _ROW_WEIGHTS = np.repeat([1.0, 1 / LEVER], 3)
 _TOUCH_SHARE = 0.25  # of the limit. The arm goes back to where the force was last under this
+_UNLOADING_SHARE = 0.75  # of the limit
 _GRAZING = 0.05  # a force must be more than this share against the motion
 _FIRST_NS = 50_000_000  # after a start, in which the wrench settles and the arm has hardly moved
 _AFTER_MOVING_NS = 150_000_000  # the arm trails its reference, so a contact can begin after that has stopped
@@ -60,10 +59,24 @@ class _Watch:
         self.heading = np.zeros(len(reference.position))
         self.allowance = 0.0  # N
         self.moved_ns = self.seen_ns = NEVER
+        self._is_unloading = False
+
+    def follow_unloading(self, wrench: Array, limit: float) -> None:
+        """A usual load that goes, as when the tool leaves a surface that it pressed on, is no longer usual."""
+        assert self.usual is not None
+        if not (load := _size(self.usual)):
+            return
+        weighted = self.usual * _ROW_WEIGHTS
+        left = min(max(weighted.dot(wrench * _ROW_WEIGHTS) / weighted.dot(weighted), 0.0), 1.0)
+        # A smaller fall may be the beginning of a contact, on top of an error of the model.
+        self._is_unloading = self._is_unloading or (1 - left) * load > _UNLOADING_SHARE * limit + self.allowance
+        if self._is_unloading:
+            self.usual, self.offset = self.usual * left, self.offset * left
 
     def note_rest(self, wrench: Array, position: Array, limit: float) -> None:
         """A load that comes while the arm rests is usual. What its moves have built up stays, so small ones add up."""
         assert self.usual is not None
+        self._is_unloading = False
         self.built_up = min(self.built_up, wrench - self.usual, key=_size)
         self.usual = wrench - self.built_up
         if _size(self.built_up) < _TOUCH_SHARE * limit:
@@ -80,7 +93,6 @@ class ContactGuard(Guard):
         # An arm whose law is meant to touch things is watched only if the config gives a limit.
         arms = setup.wrenches.keys() - (set() if setup.limits.contact_force else setup.soft_arms)
         self._sources: Mapping[str, WrenchSource] = {arm: setup.wrenches[arm] for arm in sorted(arms)}
-        self._down = np.array(rotate(self.robot.root_from_world.q, GRAVITY)) / abs(GRAVITY[2])
         self._on_effort, self._inertia = self.robot.mask(self.robot.on_effort), self.robot.greatest_inertia()
         self._watches: dict[str, _Watch] = {}
         self._started_ns = NEVER
@@ -125,10 +137,11 @@ class ContactGuard(Guard):
 
         inertial = _INERTIA_ERROR * largest(abs(reference.acceleration) * self._inertia[reference.dofs])
         watch.allowance = max(watch.allowance * math.exp(-elapsed_s / _INERTIA_MEMORY_S), inertial)
+        watch.follow_unloading(wrench, self._limit)
         change = wrench - watch.usual
         watch.usual = watch.usual + change * min(_DRIFT * travel / max(_size(change), 1e-9), 1.0)
         if any(grip.is_holding for grip in motions.grips.values()):  # what is lifted pulls down
-            change[:3] -= self._down * min(max(change[:3].dot(self._down), 0.0), _HEAVIEST_OBJECT)
+            change[:3] -= self.robot.down * min(max(change[:3].dot(self.robot.down), 0.0), _HEAVIEST_OBJECT)
 
         size, watch.built_up = _size(change), wrench - watch.usual
         if size < _TOUCH_SHARE * self._limit:
