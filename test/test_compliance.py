@@ -237,6 +237,7 @@ def test_an_arm_is_limp_only_while_its_client_lives_or_it_is_being_moved(superde
     def seconds_until_it_ends(renewing_for=0.0):
         began = arm.time
         while not lease.check():
+            assert arm.time - began < 2 * UNATTENDED_S
             if arm.time - began < renewing_for:
                 lease.renew()
             arm.advance(0.1)

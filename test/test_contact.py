@@ -90,6 +90,13 @@ def test_asking_again_and_again_builds_up_no_force(profile, kind, superdex_rig):
     assert max(forces) > 1
     assert max(forces) < 70
     assert max(forces[-30:]) < 30
+    if kind == "twist":  # it waits there, and does not tap
+        reference = arm.loop.motions.reference
+        before = reference.position
+        for _ in range(100):
+            arm.send_twist([0, 0, -0.03])
+            arm.advance(0.004)
+            assert reference.position == pytest.approx(before, abs=1e-7)
     arm.send_twist([0, 0, 0.05], duration=1).wait()
     assert arm.tool_pose.p[2] > 0.04
 

@@ -99,6 +99,16 @@ def test_each_finger_presses_with_the_force_that_was_asked_for(hand, force, supe
     assert not arm.holding
 
 
+def test_fingers_on_effort_never_press_harder_than_a_gentle_force(superdex_rig):
+    arm = around_the_cube(superdex_rig, "effort")
+    goal, finger, efforts = arm.send_gripper_goal(0, 2), arm.joint_names.index(FINGER), []
+    while goal.status == "active":
+        arm.advance(0.01)
+        efforts.append(arm.loop.stopping.last_command.effort[finger])
+    assert arm.holding
+    assert -min(efforts) == pytest.approx(2 * arm.loop.motions.grips["gripper"].jaws.levers[0], rel=0.02)
+
+
 @every_hand
 def test_closing_on_nothing_is_reached_and_holds_nothing(hand, superdex_rig):
     arm = superdex_rig(HANDS[hand][0], **HANDS[hand][1])
