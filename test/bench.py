@@ -32,6 +32,7 @@ SLOW = {
     "reference": {"velocity": 0.3},
     "sim": {"timestep": 0.008},
     "process": {"priority": 0},  # an emulated node would starve the other tests
+    "modes": {"impedance": None, "guide": None},  # under emulation, each takes long to build and to check
 }
 # A steady torque on the one driver whose stop is a message.
 FORWARD = {

@@ -6,6 +6,20 @@ import pytest
 from superdex_ros.cli.main import main
 
 
+def pytest_addoption(parser):
+    parser.addoption("--first-cases", action="store_true", help="run only one case of each test that simulates an arm")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--first-cases"):
+        return
+    kept = {}
+    for item in items:
+        simulates = {"superdex_rig", "profile", "seed"} & set(item.fixturenames)
+        kept.setdefault((item.path, item.originalname if simulates else item.name), item)
+    items[:] = kept.values()
+
+
 @pytest.fixture(autouse=True)
 def ros_home(tmp_path, monkeypatch):
     """Flight recordings and ROS's logs go here, and not to the user's home."""

@@ -201,9 +201,8 @@ class MotionCoordinator:
                 other = self._tasks[name].motion.reference
                 self._replace(self._tasks[name], stopping_move(other, measured[other.dofs]), measured)
         reference.set_directly(at)
-        reference.setpoint.jump(
-            at, reference.setpoint.fastest_steps(to - at) / reference.robot.dt
-        )  # the force is rising
+        # It goes back at full speed from the start, since the force is still rising.
+        reference.setpoint.jump(at, reference.setpoint.fastest_steps(to - at) / reference.robot.dt)
         retreat = JointMove(reference, to)
         retreat.is_streamed = motion.is_streamed  # so that the stream's next goal is still one of a stream
         self._replace(task, retreat, measured)

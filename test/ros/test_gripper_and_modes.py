@@ -12,7 +12,7 @@ from superdex_ros.monitor.model import MonitorModel
 
 
 def test_the_hand_has_its_own_topic_and_the_arm_is_limp_only_while_the_monitor_lives(bench):
-    _, controller = start(bench, {"extends": "fr3_hand"})
+    _, controller = start(bench, {"extends": "fr3_hand", "modes": None})
     arm, fingers = bench.positions(), bench.positions("franka_gripper/joint_states")
     wrenches = bench.listen(WrenchStamped, "controller/wrench")
     bench.publish("controller/gripper_goal", JointState(position=[0.75]))

@@ -41,9 +41,8 @@ class _GripperServer:
     ) -> None:
         self._node, self._action, self._pace, self._gripper, self._on_arrival = node, action, pace, gripper, on_arrival
         self._is_parallel = hasattr(action.Result(), "state")
-        self._accepted: tuple[int, Any] | None = (
-            None  # the goal's id and the future of its status, until it has a handle
-        )
+        # The goal's id and the future of its status, until it has a handle.
+        self._accepted: tuple[int, Any] | None = None
         self._ending: dict[int, Any] = {}  # those futures, by the goal's id
         self._goals: dict[bytes, tuple[int, Any]] = {}  # by the id of their handle
         server = ActionServer(
