@@ -34,6 +34,8 @@ SLOW = {
     "process": {"priority": 0},  # an emulated node would starve the other tests
     "modes": {"impedance": None, "guide": None},  # under emulation, each takes long to build and to check
 }
+# Changes to it, for an arm that has other modes than the FR3.
+POSITION_ARM = {"extends": "ur5e_position", "modes": None}
 # A steady torque on the one driver whose stop is a message.
 FORWARD = {
     "drivers": {"superdex_arm": {"type": "forward_command_controller", "accept_latched_torque": True}},

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from bench import POSITION_ARM
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import Joy
@@ -33,7 +34,7 @@ def test_an_input_its_tag_and_its_sender_survive_their_message(sent):
 
 
 def test_a_trajectory_is_played_from_its_stamp_and_bad_messages_are_refused(bench):
-    config = bench.config(extends="ur5e_position")
+    config = bench.config(**POSITION_ARM)
     sim = bench.node(SimNode, config=config, autostart=True)
     controller = bench.node(ControllerNode, config=config, autostart=True)
     bench.wait_until_running()
@@ -57,7 +58,7 @@ def test_a_trajectory_is_played_from_its_stamp_and_bad_messages_are_refused(benc
 
 def test_a_gamepad_jogs_a_running_arm_and_another_senders_twist_is_refused(bench):
     """In slow lockstep, so that however busy the machine is, the twists come often enough to be a stream."""
-    options = {"config": bench.config(extends="ur5e_position"), "lockstep": True, "autostart": True}
+    options = {"config": bench.config(**POSITION_ARM), "lockstep": True, "autostart": True}
     sim, controller = bench.node(SimNode, speed=0.2, **options), bench.node(ControllerNode, **options)
     bench.wait_until_running()
     start, inputs = sim.sim.plant.position, controller.runtime.loop.inputs

@@ -11,7 +11,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import rclpy
-from bench import FORWARD
+from bench import FORWARD, POSITION_ARM
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion
 from rcl_interfaces.srv import SetParameters
 from rclpy.duration import Duration
@@ -359,7 +359,7 @@ def test_two_nodes_stop_with_each_other(bench):
 
 def test_the_monitor_sees_the_controller_and_its_buttons_work(bench):
     """On position, since a PD law at this control rate does not come to rest on a busy machine."""
-    _, controller = start(bench, {"extends": "ur5e_position"})
+    _, controller = start(bench, POSITION_ARM)
     model = MonitorModel()
     with closing(MonitorLink(bench.probe, model)) as link:
         bench.wait(lambda: len(model.view(time.monotonic()).joints) == 6)
@@ -422,7 +422,7 @@ def test_a_signal_ends_with_the_stop_command(bench, number):
 
 
 def test_a_shutdown_brakes_a_forward_position_controller(bench):
-    _, controller = start(bench, {"extends": "ur5e_position", "reference": {"velocity": 1, "tool_speed": 1}})
+    _, controller = start(bench, POSITION_ARM | {"reference": {"velocity": 1, "tool_speed": 1}})
     commands = bench.listen(Float64MultiArray, "forward_position_controller/commands", 100)
     bench.goal(shoulder_pan_joint=5)
     bench.wait(lambda: controller.runtime.loop.motions.reference.velocity[0] > 0.9)
