@@ -80,7 +80,7 @@ def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
     for ticks in (pace.goal_ticks, pace.control_ticks):
         due = (ticks.times_ns[-1] - ticks.times_ns[0]) / ticks.period_ns
         assert 0.95 * (len(ticks.times_ns) - 3) <= due <= 1.25 * (len(ticks.times_ns) + ticks.missed)
-    assert "control period p99 (ms)" in {pair.key for pair in bench.statuses["controller: timing"].values}
+    bench.wait(lambda: "control period p99 (ms)" in {pair.key for pair in bench.statuses["controller: timing"].values})
 
     assert bench.transition("controller", "shutdown")
     trace = load_trace(tmp_path / "run.mcap")
