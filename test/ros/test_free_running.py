@@ -62,7 +62,9 @@ def resume(bench):
 
 def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
     jitter = {"sim": {"faults": [{"kind": "state_jitter", "size": 0.02}]}}
-    sim, controller = start(bench, jitter | PATIENT, trace=str(tmp_path / "run.mcap"))
+    # Emulated, the two nodes nearly fill their one thread. With the wrench too, the reports would be starved.
+    no_wrench = {"state": PATIENT["state"] | {"measures_torque": False}}
+    sim, controller = start(bench, jitter | PATIENT | no_wrench, trace=str(tmp_path / "run.mcap"))
     loop, pace = controller.runtime.loop, controller.pace
     periods = sorted(timer.timer_period_ns for timer in controller.timers)
     assert (periods.count(250_000_000), periods.count(62_500_000)) == (1, 1)
