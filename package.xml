@@ -40,11 +40,15 @@
 
   <!-- The only rosdep key that brings the mcap library -->
   <exec_depend>mcap-ros2-support</exec_depend>
+  <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-websockets</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>xacro</exec_depend>
   <!-- The simulator's cameras -->

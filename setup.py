@@ -5,7 +5,12 @@ from setuptools import find_packages, setup
 
 NAME = "superdex_ros"
 IS_WHEEL = any(argument.endswith("_wheel") for argument in sys.argv)
-EXTRAS = {"policy": ["onnxruntime"], "plot": ["matplotlib"], "xacro": ["xacrodoc>=2"]}
+EXTRAS = {
+    "gym": ["gymnasium>=1.0"],
+    "plot": ["matplotlib"],
+    "policy": ["msgpack", "onnxruntime", "websockets>=15"],
+    "xacro": ["xacrodoc>=2"],
+}
 
 setup(
     name=NAME,
@@ -27,7 +32,7 @@ setup(
         # colcon puts entry points in lib/, for ros2 run, so there the command needs this to be on the PATH.
         *([] if IS_WHEEL else [("bin", ["resource/superdex-ros"])]),
     ],
-    install_requires=["mcap>=1.5", "mujoco>=3.9", "numpy>=1.26", "pyyaml", "tqdm"],
+    install_requires=["mcap>=1.5", "mujoco>=3.9", "numpy>=1.26", "pillow>=9.1", "pyyaml", "tqdm"],
     extras_require={
         **EXTRAS,
         "all": [name for names in EXTRAS.values() for name in names],

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+Pixels = NDArray[np.uint8]  # height x width x 3: rows from the top, in RGB
 Indices = NDArray[np.intp]
 
 

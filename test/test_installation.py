@@ -14,9 +14,12 @@ from test_layers import PACKAGE, imports
 import superdex_ros
 
 ROSDEP_KEYS = {
+    "PIL": "python3-pil",
+    "gymnasium": "python3-gymnasium-pip",
     "mcap": "mcap-ros2-support",
     "mujoco": "python3-mujoco-pip",
     "onnxruntime": "python3-onnxruntime-pip",
+    **{name: f"python3-{name}" for name in ("msgpack", "websockets")},
     **{name: f"python3-{name}" for name in ("matplotlib", "numpy", "pytest", "qtpy", "tqdm", "yaml")},
 }
 

@@ -25,6 +25,7 @@ LAYERS = [
     "nodes",
     "monitor",
     "testing",
+    "env",
     "cli",
 ]
 PACKAGE = ROOT / "superdex_ros"

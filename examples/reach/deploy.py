@@ -14,8 +14,8 @@ import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Float64MultiArray
+from task import TARGETS
 from tqdm import tqdm
-from train import TARGETS
 
 from superdex_ros.isolation import private_domain
 

@@ -4,10 +4,11 @@ rates: {goal: 20}
 
 actions:
   parts:
-    arm: {type: relative_joint_position, scale: 0.08}
+    arm: {type: relative_joint_position, scale: 0.03}
 
 policy:
   file: reach.onnx  # written by train.py
+  metadata: false
   observations:
     joints: {source: joint_position}
     tool: {source: tool_position}

@@ -2,17 +2,18 @@
 
 from argparse import Namespace
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from superdex_ros.checks.config import load_config
 from superdex_ros.checks.offline import OfflineChecks
 from superdex_ros.cli.common import command_node, rate_overrides
 from superdex_ros.drivers.loading import parameter_file
-from superdex_ros.errors import InputError
+from superdex_ros.errors import InputError, Refused
 from superdex_ros.finding import Finding
 from superdex_ros.loop.control_loop import ControlLoop, build
 from superdex_ros.model.load import is_description
 from superdex_ros.policy.policy import Policy
+from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.runtime.runtime import Runtime
 from superdex_ros.settings.schema import Settings
 
@@ -80,9 +81,12 @@ def _runtime(settings: Settings, node: "CommandNode | None", timeout_s: float) -
 
 def _offline_findings(loop: ControlLoop) -> list[Finding]:
     findings = OfflineChecks(loop).run()
-    if loop.settings.policy:
-        policy = Policy(loop.settings, loop.robot, loop.groups)
-        findings.append(
-            Finding("policy", True, f"{policy.observation_width} observations to {policy.action_width} actions")
-        )
+    if loop.settings.policy and loop.settings.policy.can_run:
+        policy = Policy(loop.settings, RobotInfo.of(loop, is_lockstep=False), _no_image)
+        observed = ", ".join(f"{term.name} {'x'.join(map(str, term.shape))}" for term in policy.observer.terms)
+        findings.append(Finding("policy", True, f"{policy.model.name}: {observed} to {policy.layout.width} actions"))
     return findings
+
+
+def _no_image(camera: str, max_age_s: float) -> NoReturn:
+    raise Refused("a check reads no camera")

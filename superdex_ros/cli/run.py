@@ -34,7 +34,8 @@ def run(options: Namespace) -> int:
         start = rig.observe()
         try:
             goal, actions = _send_goal(rig, options), _read_actions(rig, options)
-            if goal is None and actions is None and (rig.loop.settings.policy or options.observe):
+            policy = rig.loop.settings.policy
+            if goal is None and actions is None and ((policy and policy.can_run) or options.observe):
                 rig.start_policy(**dict(map(_observation, options.observe)))
             if options.view:
                 stack.callback(Viewer(rig.plant).close)

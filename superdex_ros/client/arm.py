@@ -7,17 +7,20 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from superdex_ros.arrays import Array
+from superdex_ros.arrays import Array, Pixels
 from superdex_ros.client.errors import Faulted, TimedOut
 from superdex_ros.client.goal_handle import GoalHandle, check_duration
+from superdex_ros.client.images import MAX_AGE_S, Frame
 from superdex_ros.client.link import Link
 from superdex_ros.client.observation import Observation
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.model.groups import Group, Groups, carries
 from superdex_ros.model.kinematics import Kinematics
+from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import NO_ROTATION, TransformRT, quaternion, vector
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.chunk import MAX_ROWS, Chunk
 from superdex_ros.motion.following.trajectory import Rows, Trajectory
 from superdex_ros.motion.following.twist import Twist, check_lasting
 from superdex_ros.motion.gripper_goal import GripperGoal
@@ -26,6 +29,8 @@ from superdex_ros.motion.line_move import PoseGoal
 from superdex_ros.motion.wrench_goal import WrenchGoal
 from superdex_ros.settings.modes import unfit_mode
 from superdex_ros.settings.per_joint import expand
+
+_DAY_S = 86_400.0
 
 A = TypeVar("A", bound="Arm")
 
@@ -53,6 +58,11 @@ class Arm:
         """The names of the groups."""
         return iter(self._groups)
 
+    @property
+    def link(self) -> Link:
+        """The way to the loop, for this package's own layers on top of an arm."""
+        return self._link
+
     # Reading
 
     @property
@@ -62,6 +72,22 @@ class Arm:
     @property
     def modes(self) -> list[str]:
         return list(self._link.info.modes)
+
+    @property
+    def grippers(self) -> list[str]:
+        """The groups that are grippers. For one arm, those that it carries."""
+        return [gripper.name for gripper in self._grippers]
+
+    @property
+    def cameras(self) -> dict[str, tuple[int, int, int]]:
+        """The shape of each camera's pictures: height, width and 3."""
+        return {name: (camera.height, camera.width, 3) for name, camera in self._link.info.cameras.items()}
+
+    @cached_property
+    def joint_limits(self) -> dict[str, tuple[float, float]]:
+        """The lowest and the highest goal that each joint takes in the default mode, in rad or m."""
+        robot = RobotModel(self._link.info.settings, self._link.info.description)
+        return {self._all_names[dof]: (float(robot.lower[dof]), float(robot.upper[dof])) for dof in self._dofs}
 
     @property
     def joint_names(self) -> list[str]:
@@ -122,14 +148,31 @@ class Arm:
         fault = self._link.fault
         return fault.reason if fault else None
 
-    def observe(self) -> Observation:
-        """All that can be read, from one state."""
+    def image(self, camera: str) -> Pixels:
+        """The newest picture of one of `cameras`: height x width x 3 of uint8, in RGB.
+
+        A rig draws it for the present state. On a robot it waits for one that is no older than 0.5 s.
+        """
+        return self._frame(camera).pixels
+
+    def observe(self, cameras: Iterable[str] = ()) -> Observation:
+        """All that can be read, from one state, with the newest picture of each of these cameras."""
+        frames = {name: self._frame(name) for name in ([cameras] if isinstance(cameras, str) else cameras)}
         stamp_ns, position, velocity, effort = self._link.sample()
         poses = {arm: kinematics.root_from_tool_at(position) for arm, kinematics in self._kinematics.items()}
-        by_name = [self._by_name(values) for values in (position, velocity, effort)]
         wrenches = {arm: wrench for arm in poses if (wrench := self._link.wrench(arm)) is not None}
         return Observation(
-            stamp_ns / 1e9, by_name[0], by_name[1], by_name[2], poses, wrenches, self.holding, self.mode, self.fault
+            time=stamp_ns / 1e9,
+            position=self._by_name(position),
+            velocity=self._by_name(velocity),
+            effort=self._by_name(effort),
+            tool_poses=poses,
+            wrenches=wrenches,
+            holding=self.holding,
+            mode=self.mode,
+            fault=self.fault,
+            images={name: frame.pixels for name, frame in frames.items()},
+            image_times={name: frame.time for name, frame in frames.items()},
         )
 
     # Sending
@@ -237,6 +280,21 @@ class Arm:
         """Send a policy's flat action, as the config's `actions` describe it."""
         return self._send(Action(_numbers(values, "the action")))
 
+    def send_actions(self, rows: ArrayLike, start: float | None = None) -> GoalHandle:
+        """Send a chunk of actions, of which row i is due at `start` + i goal periods. By default it starts now.
+
+        `start` is on the clock of `time`, and is usually that of the observation. Rows that are past are dropped,
+        and the rest take the place of an earlier chunk's. When the rows run out, the arm comes to rest.
+        """
+        numbers, shape = _numbers(rows, "the actions, in rows of one length,"), np.shape(rows)
+        if len(shape) != 2 or not 0 < shape[0] <= MAX_ROWS:
+            raise InputError(f"the actions have the shape {shape}, and need 1 to {MAX_ROWS} rows of one action each")
+        if start is not None:
+            (start,) = _numbers(start, "the start", 1)
+            if not abs(start - self.time) <= _DAY_S:  # it would not fit into a message
+                raise InputError(f"the start must be on the arm's clock, which is at {self.time:.3f} s, not {start:g}")
+        return self._send(Chunk(_rows(np.reshape(numbers, shape), "the actions", *shape), start))
+
     # Waiting
 
     def advance(self, seconds: float, *, allow_fault: bool = False) -> None:
@@ -338,6 +396,12 @@ class Arm:
         by_joint = dict(zip(map(str, value), _numbers(list(value.values()), name, len(value)), strict=True))
         values: list[float] = expand(by_joint, joints, name, np.array(present)).tolist()
         return values
+
+    def _frame(self, camera: str) -> Frame:
+        if camera not in self._link.info.cameras:
+            hint = "" if self.cameras else ". Add a SENSOR_CAMERA under 'sensors'"
+            raise InputError(unknown("camera", camera, self.cameras) + hint)
+        return self._link.frame(camera, MAX_AGE_S)
 
     def _by_name(self, values: Array) -> dict[str, float]:
         listed = values.tolist()

@@ -1,11 +1,12 @@
 """What an `Arm` needs from whatever runs the loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from superdex_ros.arrays import Array
+from superdex_ros.client.images import Frame
 from superdex_ros.errors import Refused
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.motion.base import Input
@@ -51,6 +52,21 @@ class Link(ABC):
     @abstractmethod
     def sample(self) -> JointSample:
         """The latest state of the joints."""
+
+    def sample_for_policy(self) -> JointSample | None:
+        """The latest state as the loop has it, from the encoders. None if it cannot be used."""
+        return self.sample()
+
+    @abstractmethod
+    def frame(self, camera: str, max_age_s: float) -> Frame:
+        """The newest picture of one of `info.cameras`. Raises `Refused` if no fresh one comes."""
+
+    def listen(self, topic: str, receive: Callable[[Sequence[float]], object]) -> None:
+        """Pass on each Float64MultiArray of a topic, where there are topics. It is called on another thread."""
+
+    @abstractmethod
+    def finish_goal_period(self) -> None:
+        """Let time pass until a goal period after the last call ended."""
 
     @abstractmethod
     def ticks(self, seconds: float) -> Iterator[None]:

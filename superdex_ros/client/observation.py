@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from superdex_ros.arrays import Array
+from superdex_ros.arrays import Array, Pixels
 from superdex_ros.model.transform import TransformRT
 
 
@@ -19,6 +19,8 @@ class Observation:
     holding: bool
     mode: str
     fault: str | None
+    images: dict[str, Pixels]  # by camera, for those that were asked for
+    image_times: dict[str, float]  # when each was taken, on the same clock as `time`
 
     @property
     def tool_pose(self) -> TransformRT | None:

@@ -1,5 +1,6 @@
 """The link to a loop in another process: what is known of it, and waiting for its answers. It has no ROS."""
 
+import math
 import sys
 import threading
 import time
@@ -7,9 +8,10 @@ import uuid
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from superdex_ros.arrays import Array
+from superdex_ros.client.images import CameraFeed, Frame
 from superdex_ros.client.link import Link, Ticket
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.motion.base import Input
@@ -44,6 +46,8 @@ class RemoteLink(Link):
         self._has_waited_for_wrench = False
         self._sampled_ns = 0
         self._simulated_s = 0.0  # with the episodes end to end
+        self._period_end_s = -math.inf
+        self._feeds: dict[str, CameraFeed] = {}  # of the cameras that have been asked for
         self._quiet_watches = 0
         self._answers: dict[str, Ticket | GoalStatus | None] = {}  # by tag: accepted, refused, or not answered yet
 
@@ -53,6 +57,10 @@ class RemoteLink(Link):
 
     @abstractmethod
     def _publish_cancel(self, goal_id: int) -> None: ...
+
+    @abstractmethod
+    def _listen_to_camera(self, camera: str) -> None:
+        """Call `on_image` with this camera's messages from now on."""
 
     # The caller's thread
 
@@ -92,6 +100,25 @@ class RemoteLink(Link):
         self._require_open()
         assert self._sample
         return self._sample
+
+    def frame(self, camera: str, max_age_s: float) -> Frame:
+        self._require_open()
+        if camera not in self._feeds:  # only now, since pictures are costly to draw and to carry
+            self._feeds[camera] = CameraFeed(camera, self.info.cameras[camera])
+            self._listen_to_camera(camera)
+        feed = self._feeds[camera]
+        with self._news:
+            self._news.wait_for(lambda: not feed.why_not_fresh(self.sample().stamp_ns, max_age_s), ANSWER_S)
+            now_ns = self.sample().stamp_ns
+        return feed.frame(now_ns, max_age_s)
+
+    def finish_goal_period(self) -> None:
+        period_s, now_s = 1 / self.info.settings.rates.goal, self._now_s()
+        # A caller that has fallen behind gets a whole period, so that no action is cut short by the next.
+        is_behind = now_s > self._period_end_s + period_s / 2
+        self._period_end_s = (now_s if is_behind else self._period_end_s) + period_s
+        for _ in self.ticks(self._period_end_s - now_s):
+            pass
 
     def ticks(self, seconds: float) -> Iterator[None]:
         end_s = self._now_s() + seconds
@@ -188,6 +215,13 @@ class RemoteLink(Link):
     def on_wrench(self, arm: str, wrench: Array) -> None:
         with self._news:
             self._wrenches[arm] = wrench
+            self._news.notify_all()
+
+    def on_image(self, camera: str, stamp_ns: int, message: Any) -> None:
+        """Take a sensor_msgs/Image. One with no stamp counts as taken now."""
+        with self._news:
+            assert self._sample
+            self._feeds[camera].receive(stamp_ns or self._sample.stamp_ns, message)
             self._news.notify_all()
 
     def on_info(self, info: RobotInfo) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from superdex_ros.arrays import Array
+from superdex_ros.client.images import Frame
 from superdex_ros.client.link import Link, Ticket
 from superdex_ros.loop.assembly import Changes
 from superdex_ros.motion.base import Input
@@ -39,6 +40,19 @@ class SessionLink(Link):
     def sample(self) -> JointSample:
         sim = self._session.sim
         return JointSample(sim.now_ns, sim.plant.position, sim.plant.velocity, sim.plant.reported_effort)
+
+    def sample_for_policy(self) -> JointSample | None:
+        return self._session.next_sample()
+
+    def frame(self, camera: str, max_age_s: float) -> Frame:
+        self._require_open()
+        return Frame(self._session.sim.now_ns / 1e9, self._session.sim.image(camera))
+
+    def finish_goal_period(self) -> None:
+        self._require_open()
+        self._session.step()
+        while not self._session.goal_is_due:
+            self._session.step()
 
     def ticks(self, seconds: float) -> Iterator[None]:
         self._require_open()

@@ -24,14 +24,19 @@ def installed_type(kind: Kind, type_name: str) -> Factory | None:
     return entry.load() if entry else None
 
 
+def import_named(name: str, folders: Sequence[str]) -> Factory:
+    """What module:attribute names. A module that is not installed is looked for in `folders`."""
+    module, _, attribute = name.partition(":")
+    sys.path.extend(folder for folder in folders if folder not in sys.path)
+    importlib.invalidate_caches()
+    imported: Factory = getattr(importlib.import_module(module), attribute)
+    return imported
+
+
 def find_type(kind: Kind, type_name: str, folders: Sequence[str]) -> Factory:
-    """A built-in, an entry point, or module:Class. A module that is not installed is looked for in `folders`."""
-    module, colon, attribute = type_name.partition(":")
-    if colon:
-        sys.path.extend(folder for folder in folders if folder not in sys.path)
-        importlib.invalidate_caches()
-        imported: Factory = getattr(importlib.import_module(module), attribute)
-        return imported
+    """A built-in, an entry point, or module:Class, which is also looked for in `folders`."""
+    if ":" in type_name:
+        return import_named(type_name, folders)
     if factory := BUILTINS[kind].get(type_name) or installed_type(kind, type_name):
         return factory
     raise Error(unknown(f"{kind} type", type_name, BUILTINS[kind]))

@@ -12,6 +12,7 @@ from superdex_ros.components.binding import Getter
 from superdex_ros.components.contract import ComponentError, Created, errors_at_key
 from superdex_ros.components.factory import ComponentFactory
 from superdex_ros.components.joint_params import Gain
+from superdex_ros.components.sensors.camera import cameras_among
 from superdex_ros.errors import InputError, unknown
 from superdex_ros.loop.controller_slot import ControllerSlot, ControllerSpec, create_controller
 from superdex_ros.loop.sensors import Sensors
@@ -65,7 +66,9 @@ class Assembly:
         self._ticks = {arm.name: Tick(self._inputs, robot, self._kinematics[arm.name], arm) for arm in arms}
         self.tick = next(iter(self._ticks.values()))  # the first arm's
         getters: dict[str, Getter] = {name: attrgetter(name) for name in FIELDS}
-        self._sensors = Sensors(self._create_sensors(settings, factory), settings, self._inputs, getters)
+        sensors = self._create_sensors(settings, factory)
+        self.cameras = cameras_among([sensor for sensor, _ in sensors])
+        self._sensors = Sensors(sensors, settings, self._inputs, getters)
         self._actuators = ActuatorChain(_command_actuators(settings, factory), robot.dt)
         self.controllers: dict[str, list[ControllerSlot]] = {}  # by mode
         for mode in list(modes.settings):

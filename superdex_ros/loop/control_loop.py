@@ -21,6 +21,7 @@ from superdex_ros.model.prefab import BotPrefab
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.state import NEVER, State, StateSources, unwrapped
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.chunk import Chunk
 from superdex_ros.motion.coordinator import Goals
 from superdex_ros.motion.following.trajectory import Trajectory
 from superdex_ros.motion.parts import ActionLayout
@@ -88,7 +89,7 @@ class ControlLoop:
         self._horizon_ns = horizon_ns(robot.control_rate)
 
         self.journal = Journal()
-        self.inputs = InputQueue(self.journal, self.motions)
+        self.inputs = InputQueue(self.journal, self.motions, self.layout, robot.dt)
         self.phase: Phase = "idle"
         self.fault: Fault | None = None
         self.measurement: Measurement | None = None  # of the last step since the start
@@ -177,9 +178,9 @@ class ControlLoop:
     def cancel(self, now_ns: int, goal_id: int | None = None) -> None:
         """Give up this goal, or with no id every goal. Its groups come to rest within their limits."""
         self.journal.add_event(now_ns, "cancel", id=goal_id)
-        self.inputs.withdraw(now_ns, goal_id)
+        before = self.motions.goals
+        self.inputs.withdraw(now_ns, goal_id, self._position)
         if self.phase == "running":
-            before = self.motions.goals
             for group in self.motions.groups_serving(goal_id):
                 self.motions.halt(group, "it was cancelled", self._position)
             self.motions.pushes.end(goal_id, "cancelled", "it was cancelled")
@@ -203,6 +204,8 @@ class ControlLoop:
         """
         try:
             sent.check(self.mode.abilities)
+            if isinstance(sent, Chunk):
+                self.inputs.rows.check(now_ns, sent, sender)
             is_tried = sent.is_planned_on_arrival and not self.inputs
             if is_tried and (position := self._position_to_plan_from(now_ns, state)) is not None:
                 self.inputs.try_out(now_ns, sent, sender, self.mode, position)
@@ -243,7 +246,7 @@ class ControlLoop:
 
     def step(self, now_ns: int, state: State) -> StepRecord:
         """Run the controllers once. The record has a command only if the loop is running and the state is fresh."""
-        if self.inputs.is_urgent:
+        if self.inputs.is_urgent(now_ns):
             self.update_goal(now_ns, state, is_early=True)
         record = StepRecord(self.journal.index, now_ns, state, self.mode.name, self._pass_index)
         if self._is_due(now_ns):
@@ -267,7 +270,8 @@ class ControlLoop:
             self._pass_index = 0
             self.inputs.note_goal_period()
         position = unwrapped(record.state.motion[0], self._position, self.robot.continuous)
-        if self.inputs and finite(position):  # the control step will name what is not finite
+        has_work = self.inputs or self.inputs.is_urgent(record.now_ns)
+        if has_work and finite(position):  # the control step will name what is not finite
             before = self.motions.goals
             self.inputs.apply(record, self.mode, position)
             self._fade_if_the_law_changed(before)
@@ -399,6 +403,8 @@ class ControlLoop:
     def _begin_starting(self, now_ns: int, earliest_ns: int) -> None:
         self._end_all_goals(now_ns, "cancelled", "the loop started again")
         self.phase, self._start_ns, self.measurement = "starting", earliest_ns, None
+        if self.starts:
+            self.inputs.rows.note_new_start(now_ns)
         self.starts += 1
 
     def _become_idle(self, now_ns: int) -> None:

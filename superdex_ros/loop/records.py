@@ -13,7 +13,7 @@ from superdex_ros.motion.coordinator import Goals
 from superdex_ros.motion.status import GoalStatus
 from superdex_ros.safety.driver_message import Command
 
-RefusalCause = Literal["", "malformed", "target", "inactive", "flood", "rival"]
+RefusalCause = Literal["", "malformed", "target", "inactive", "flood", "rival", "late"]
 EventKind = Literal[
     "activate", "stop", "clear_fault", "restart", "set_params", "set_mode", "cancel", "fault", "gripper_result"
 ]
@@ -45,6 +45,7 @@ class GoalRecord:
     was_set: bool = False
     id: int = 0  # of the last input that went into the goals
     action: tuple[float, ...] | None = None  # the last action applied in this step
+    row_age: float | None = None  # s since the observation, if that action was a row of a chunk
 
 
 @dataclass(slots=True)

@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 def wrench_sensors(settings: Settings) -> list[str]:
     """The names of the sensors that read a wrench topic."""
-    return [name for name, sensor in settings.sensors.items() if sensor.topic]
+    return [name for name, sensor in settings.sensors.items() if sensor.topic and sensor.type != "SENSOR_CAMERA"]
 
 
 class StateSources:

@@ -163,7 +163,7 @@ class MonitorModel:
         measured, received = self._joints.get((self.selected, "measured"), ({}, now))
         facts = {}
         for group in (group for group in info.groups if group.jaws):
-            names = [info.prefix + info.description.dof_joints[dof].name for dof in group.joints]
+            names = [info.settings.prefix + info.description.dof_joints[dof].name for dof in group.joints]
             parts = ["holding" if status and group.name in status.holding else "not holding"]
             if group.jaws and group.jaws.open and measured.keys() >= set(names) and now - received < _FRESH_S:
                 opening = group.jaws.opening(np.array([measured[name] for name in names]))

@@ -36,6 +36,13 @@ class Goal(NamedTuple):
         return not (self.pose or other.pose) and bool(abs(self.position - other.position).max() <= change)
 
 
+class Upcoming(NamedTuple):
+    """The goals around a motion's own, where they are known, and their times in s on the loop's clock."""
+
+    times: Sequence[float]
+    goals: Sequence[Goal]
+
+
 class Motion(ABC):
     """What one group is doing. Making one changes nothing: it acts from `begin` on."""
 
@@ -49,6 +56,7 @@ class Motion(ABC):
         self.reference, self.goal = reference, goal
         self.kind: type[Input] | None = None  # of the input that started it
         self.can_join_a_path = False  # whether its goal could be one point of a stream's path
+        self.upcoming: Upcoming | None = None
         self.is_position_only = False  # whether the orientation of its goal's pose was not asked for
         self.has_lapsed = False  # whether its `successor` is to take over now
         self.load: ActionLoad | None = None  # the efforts, gains and timeout that came with an action

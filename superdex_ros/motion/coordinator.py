@@ -102,8 +102,10 @@ class MotionCoordinator:
         """Whether a stream of inputs of this class is being followed, or is about to be."""
         return any(task.motion.kind is kind and task.streams.expects_more(now_ns) for task in self._tasks.values())
 
-    def begin(self, now_ns: int, arrival: Arrival, motions: Sequence[Motion], measured: Array) -> None:
-        """Put these motions in place of their groups' present ones."""
+    def begin(
+        self, now_ns: int, arrival: Arrival, motions: Sequence[Motion], measured: Array, *, is_last: bool = True
+    ) -> None:
+        """Put these motions in place of their groups' present ones. Only a goal's last motions decide its status."""
         tasks = [self._tasks[motion.reference.group.name] for motion in motions]
         # A goal that is only sent again keeps its line, and the time for which the arm has been there.
         is_repeat = all(
@@ -122,7 +124,7 @@ class MotionCoordinator:
                 self._replace(task, motion, measured)
             if grip := self.grips.get(motion.reference.group.name):
                 grip.begin(motion, measured[grip.reference.dofs])
-            task.goal_id = task.newest_id = arrival.id
+            task.goal_id, task.newest_id = arrival.id if is_last else None, arrival.id
             task.expires_ns = now_ns + motion.load.timeout_ns if motion.load else None
         self._goals = None
 
@@ -235,7 +237,8 @@ class MotionCoordinator:
         """A velocity or a stiffness would go on acting on the arm after its policy has died."""
         motion = task.motion
         if motion.load and motion.load.keeps_moving:
-            self._end(task, "cancelled", f"no action came for {motion.load.timeout_ns / 1e6:.0f} ms")
+            if not motion.load.ends_on_time:
+                self._end(task, "cancelled", f"no action came for {motion.load.timeout_ns / 1e6:.0f} ms")
             self._replace(task, motion.successor(), measured)
         motion.load = task.expires_ns = self._goals = None
 

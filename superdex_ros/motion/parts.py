@@ -63,6 +63,7 @@ class ActionLoad(NamedTuple):
     effort: Array | None  # for the group's joints
     joint_gains: Array | None  # kp and kd, 2 x the group's joints
     task_gains: Array | None  # kp and kd, 2 x 6
+    ends_on_time: bool = False  # whether the timeout is its planned end, and not a sign of a dead sender
 
     @property
     def has_gains(self) -> bool:
@@ -95,6 +96,26 @@ class Part(ABC):
             (self._read(f"{name}_min", gain_axes, 0.0), self._read(f"{name}_max", gain_axes))
             for name in ("kp", "damping_ratio")[: self._blocks]
         ]
+
+    @property
+    def is_delta(self) -> bool:
+        """Whether it asks for a change, so that taking it twice goes twice as far."""
+        return self.settings.type in ("relative_joint_position", "delta_pose") or bool(self.settings.step)
+
+    def usual_range(self) -> Array:
+        """The lowest and the highest of each value that a policy should explore, 2 x `width`.
+
+        Each end is the tighter of what the input and the output are clipped to. Where neither is, it is -1 or 1.
+        """
+        with np.errstate(divide="ignore", invalid="ignore"):
+            low, high = np.sort((np.array(self._usual_output()) - self._offset) / self._scale, axis=0)
+        low, high = np.fmax(low, self._input_range[0]), np.fmin(high, self._input_range[1])
+        low = np.where(np.isinf(low), np.minimum(high - 2, -1.0), low)
+        high = np.where(np.isinf(high), np.maximum(low + 2, 1.0), high)
+        return np.hstack([*reversed(self._gain_ranges), (low, high)])
+
+    def _usual_output(self) -> tuple[Array, Array]:
+        return self._range
 
     def apply(self, values: Array, target: ActionTarget, measured: Measured) -> None:
         """Write what this slice asks for into `target`."""
@@ -154,6 +175,13 @@ class JointPositionPart(JointPart):
     def _prepare(self, settings: PartSettings, key: str, robot: RobotModel) -> None:
         Part.__init__(self, settings, key, self.names, self.names, robot.home[self.joints])
         self.encoder_bias = self._read("encoder_bias", self.names, 0.0)
+        self._joint_range = robot.lower[self.joints], robot.upper[self.joints]
+
+    def _usual_output(self) -> tuple[Array, Array]:
+        """With no offset and no scale, an action is the position itself, which the joint's range bounds."""
+        if self._offset.any() or (self._scale != 1).any():
+            return self._range
+        return np.maximum(self._range[0], self._joint_range[0]), np.minimum(self._range[1], self._joint_range[1])
 
     def _move(self, motion: Array, target: ActionTarget, measured: Measured) -> None:
         target.position[self.joints] = motion - self.encoder_bias
@@ -197,7 +225,7 @@ class JointEffortPart(JointPart):
 class GripperPart(JointPart):
     """One number, from -1 (open) to +1 (closed). With `step`, only its sign counts."""
 
-    keys: ClassVar[set[str]] = {"joints", "group", "scale", "offset", "open", "closed", "step"}
+    keys: ClassVar[set[str]] = {"joints", "group", "open", "closed", "step"} | (_SCALING - {"min", "max"})
 
     def __init__(self, settings: PartSettings, key: str, robot: RobotModel, groups: Groups) -> None:
         if settings.joints is None and settings.group is None:
@@ -216,6 +244,9 @@ class GripperPart(JointPart):
         self.travel = self._read("closed", self.names, self._ends[1, self.joints]) - self._open
         if not self.travel.all():
             raise InputError("must differ from 'open'", f"{key}.closed")
+
+    def _usual_output(self) -> tuple[Array, Array]:
+        return np.array([-1.0]), np.array([1.0])
 
     def _move(self, motion: Array, target: ActionTarget, measured: Measured) -> None:
         closure = (motion + 1) / 2
@@ -273,7 +304,7 @@ class ActionLayout:
     """The parts in the order of the config, each with its slice of the flat action."""
 
     def __init__(self, robot: RobotModel, groups: Groups, settings: ActionSettings, goal_rate: float) -> None:
-        self.interpolation = settings.interpolation
+        self.interpolation, self.period = settings.interpolation, 1 / goal_rate
         self.ramp_periods = math.ceil(settings.ramp_ratio * robot.control_rate / goal_rate - 1e-9)
         self._timeout_ns = round((settings.timeout or max(_TIMEOUT_PERIODS / goal_rate, _LEAST_TIMEOUT_S)) * 1e9)
         self.parts: dict[str, Part] = {}
@@ -287,6 +318,11 @@ class ActionLayout:
         parts = list(self.parts.values())
         self.pose_parts = {part.arm.name: part for part in parts if isinstance(part, PosePart)}
         self.groups = groups.having(_joints_of(parts))  # those that an action moves
+        deltas = [part for part in parts if part.is_delta]
+        self.has_deltas = bool(deltas)
+        # The groups for which each action is a place, whatever came before it. Fingers are never blended.
+        off_path = {group.name for group in (*groups.having(_joints_of(deltas)), *groups.grippers)}
+        self.path_groups = {group.name for group in self.groups} - off_path
         joint_parts = [part for part in parts if isinstance(part, JointPart)]
         self.is_velocity = robot.mask(_joints_of([part for part in parts if isinstance(part, JointVelocityPart)]))
         self.is_live = robot.mask(_joints_of([part for part in parts if part.settings.anchor == "live"]))

@@ -61,6 +61,7 @@ class GroupReference:
         self.wrench: Array | None = None  # that the tool is asked to exert, in N and N m
         self.may_press = False  # whether the present motion is meant to press the tool on an obstacle
         self.is_following = False  # whether the present motion keeps to its sender's pace
+        self._is_on_position = bool(robot.mask(robot.on_position)[self.dofs].all())
         self._earlier_velocity = self.velocity
         self._average = MovingAverage(max(round(limits.jerk_time / robot.dt), 1), self.position)
 
@@ -72,6 +73,11 @@ class GroupReference:
     def lag_periods(self) -> float:
         """How far `position` is behind the setpoint."""
         return self._average.lag
+
+    @property
+    def lead_s(self) -> float:
+        """How far ahead the setpoint must be for the arm to be on time, given what limiting jerk and a servo cost."""
+        return self.lag_periods * self.robot.dt + self.limits.servo_lag * self._is_on_position
 
     @property
     def acceleration(self) -> Array:

@@ -1,1 +1,1 @@
-"""A learned policy: its observations, and inference with ONNX Runtime."""
+"""A learned policy: its observations, its model, and when that is asked."""

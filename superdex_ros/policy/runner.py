@@ -2,13 +2,13 @@
 
 import logging
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from superdex_ros.errors import InputError, Refused
-from superdex_ros.motion.action import Action
 from superdex_ros.policy.policy import Policy
+from superdex_ros.policy.scheduler import Scheduler, at_once
 from superdex_ros.runtime.pace import POLICY
+from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.runtime.runtime import JointSample
 from superdex_ros.sim.session import Session
 
@@ -16,45 +16,48 @@ log = logging.getLogger(__name__)
 
 
 class PolicyRunner:
-    """Shows the policy the state that each goal step is about to use, as in training, and sends its action."""
+    """Shows the policy the state that each goal step is about to use, as in training, and sends its answers.
 
-    def __init__(self, session: Session) -> None:
-        loop = session.loop
+    Simulated time stands still during an inference, which then counts as having taken `sim.policy_latency`.
+    """
+
+    def __init__(self, session: Session, info: RobotInfo) -> None:
+        settings = session.loop.settings
         self._session = session
-        self.policy = Policy(loop.settings, loop.robot, loop.groups)
-        self._held: dict[str, ArrayLike] = {}
+        self.policy = Policy(settings, info, lambda camera, _: session.sim.image(camera))
+        self.scheduler = Scheduler(self.policy, at_once, settings.sim.policy_latency)
+        self._unset = set(self.policy.observer.topic_terms)
         self._has_acted = False
         self._failure = ""
         session.pace.show_policy = self._act
         session.after_step = self._raise_failure
+        session.on_close(self.policy.model.close)
 
     def set_observation(self, term: str, values: ArrayLike) -> None:
         """Give a value in place of a topic. It holds until it is set again."""
-        self.policy.receive(self._session.pace.now_ns, term, values)
-        self._held[term] = np.array(values)
+        self.policy.observer.receive(None, term, values)
+        self._unset.discard(term)
 
     def require_topics(self) -> None:
         """Raise `InputError` unless every observation that would come on a topic has a value."""
-        for name, settings in self.policy.topic_terms.items():
-            if name not in self._held:
+        for name, settings in self.policy.observer.topic_terms.items():
+            if name in self._unset:
                 raise InputError(
                     f"the observation {name!r} would come on {settings.topic}. Give it with --observe {name}=X,Y,..."
                 )
 
     def _act(self, sample: JointSample) -> None:
-        pace = self._session.pace
-        for term, values in self._held.items():
-            self.policy.receive(pace.now_ns, term, values)
-        try:
-            action = self.policy.act(pace.now_ns, pace.observation_label, sample.position, sample.velocity)
-        except Refused as error:
-            if self._has_acted:
-                log.warning("the policy gave no action: %s", error)
-            else:  # with no fault to explain it, this would pass for an arm at rest
-                self._failure = f"the policy gives no action: {error}"
+        pace, scheduler = self._session.pace, self.scheduler
+        earlier = scheduler.problem
+        if sent := scheduler.on_observation(pace.now_ns, pace.observation_label, sample):
+            pace.submit(sent, sender=POLICY)  # a refusal is counted, as on a topic
+        self._has_acted |= bool(scheduler.answers)
+        if scheduler.problem in ("", earlier):
             return
-        self._has_acted = True
-        pace.submit(Action(tuple(action.tolist())), sender=POLICY)  # a refusal is counted, as on a topic
+        if scheduler.has_stopped or not self._has_acted:  # with no fault, this would pass for an arm at rest
+            self._failure = f"the policy gives no action: {scheduler.problem}"
+        else:
+            log.warning("the policy gave no action: %s", scheduler.problem)
 
     def _raise_failure(self) -> None:
         """Outside the step, which over ROS runs in a node's callback."""

@@ -1,12 +1,15 @@
 """What decides when the goal step and the control step are taken."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
 
 from superdex_ros.drivers.grippers import FingerCommand
 from superdex_ros.loop.records import ArrivalRecord
+from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.chunk import Chunk
 from superdex_ros.motion.following.trajectory import Trajectory
 from superdex_ros.runtime.intake import OnArrival, TrajectoryIntake
 from superdex_ros.runtime.outputs import Messages
@@ -53,14 +56,19 @@ class Pace(ABC):
         """Block until the stop that is under way needs no more messages, since no more steps will be taken."""
 
     def submit(self, sent: Input, label: str = "", sender: str = "") -> ArrivalRecord:
-        """Hand an input to the loop. A policy's action carries the `observation_label` that it was shown."""
+        """Hand an input to the loop. A policy's answer carries the `observation_label` that it was shown.
+
+        A chunk's start is on the robot's clock.
+        """
         runtime, now_ns = self.runtime, self.now_ns
         is_answer = label.startswith(_OBSERVATION)
         if is_answer and label != self.observation_label:
             reason = "it answers an observation from before the loop started again"
             return runtime.loop.inputs.refuse(now_ns, type(sent), reason, "inactive")
+        if isinstance(sent, Chunk) and sent.start is not None:
+            sent = dataclasses.replace(sent, start=sent.start + runtime.clock_offset_ns / 1e9)
         record = runtime.loop.submit(now_ns, sent, runtime.merger.state(), POLICY if is_answer else sender)
-        if is_answer:
+        if is_answer and isinstance(sent, Action):
             self._policy_is_answering = True
             if self._goal_step_is_waiting:
                 self._goal_step_is_waiting = False

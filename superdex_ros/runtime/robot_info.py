@@ -6,11 +6,14 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from superdex_ros.components.sensors.camera import Camera
 from superdex_ros.files import parse_json_object
 from superdex_ros.loop.control_loop import ControlLoop
 from superdex_ros.model.groups import Group
 from superdex_ros.model.prefab import BotPrefab
+from superdex_ros.settings.load import as_data
 from superdex_ros.settings.parse import parse
+from superdex_ros.settings.schema import Settings
 
 
 @dataclass(frozen=True)
@@ -18,12 +21,13 @@ class RobotInfo:
     """The model that the loop really uses. A joint's `default_position` in it is the config's `home`."""
 
     description: BotPrefab
-    prefix: str
+    settings: Settings
     groups: tuple[Group, ...]
     modes: tuple[str, ...]
     unfit_modes: Mapping[str, str]  # optional ones that were left out, each with the reason
     floating_modes: tuple[str, ...]  # those in which an arm is limp
     arms_with_wrench: tuple[str, ...]
+    cameras: Mapping[str, Camera]
     controllers: Mapping[str, tuple[str, ...]]  # the joints of each, by its label
     is_lockstep: bool
     loop_id: str = field(compare=False)  # it tells one configure from the next
@@ -32,12 +36,13 @@ class RobotInfo:
     def of(cls, loop: ControlLoop, *, is_lockstep: bool) -> "RobotInfo":
         return cls(
             loop.robot.prefab,
-            loop.settings.prefix,
+            loop.settings,
             tuple(loop.groups.values()),
             tuple(name for name in loop.modes if name not in loop.mode_settings.unfit),
             dict(loop.mode_settings.unfit),
             tuple(name for name, mode in loop.modes.items() if mode.floating_arms),
             tuple(loop.assembly.wrenches),
+            {name: Camera.of(name, sensor, loop.settings) for name, sensor in loop.assembly.cameras.items()},
             {label: tuple(loop.robot.names(slot.spec.joints)) for label, slot in loop.assembly.slots.items()},
             is_lockstep,
             uuid.uuid4().hex,
@@ -48,7 +53,8 @@ class RobotInfo:
         return [group.name for group in self.groups if group.tool_link]
 
     def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self) | {"description": self.description.as_data()})
+        plain = {"description": self.description.as_data(), "settings": as_data(self.settings)}
+        return json.dumps(dataclasses.asdict(self) | plain)
 
     @classmethod
     def from_json(cls, text: str) -> "RobotInfo":

@@ -53,6 +53,7 @@ class Runtime:
         self.flight_recorder = FlightRecorder(loop, epoch_ns)
         self.latest: StepRecord | None = None  # of the last step that gave a command
         self.stamp_ns = 0  # of the first driver's latest state
+        self.clock_offset_ns = 0  # the loop's clock less the robot's, by that state
         self.step_durations_ns: deque[int] = deque(maxlen=_SAMPLES)
         self._has_just_commanded = False
         # Both are by the joint names of a message, which tell one publisher from another.
@@ -83,7 +84,7 @@ class Runtime:
         self._stamps[names] = stamp_ns
         log.note(now_ns, names, drivers, late_ns)
         if drivers and drivers[0] == self.loop.drivers[0].name:
-            self.stamp_ns = stamp_ns
+            self.stamp_ns, self.clock_offset_ns = stamp_ns, now_ns - stamp_ns
         return drivers
 
     def drop_state(self, error: Exception) -> None:

@@ -1,5 +1,7 @@
 """The config's keys for a policy: its actions and its observations."""
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -7,6 +9,9 @@ from typing import Annotated, Literal
 from superdex_ros.errors import InputError
 from superdex_ros.settings.parse import Range
 from superdex_ros.settings.values import Bound, Names, NotNegativePerJoint, PerJoint, Positive, check_topic
+
+_CALLABLE = re.compile(r"[\w.]+:\w+")
+_SERVER = re.compile(r"wss?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/\S*)?")
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,16 @@ class ActionSettings:
 
 @dataclass(frozen=True)
 class ObservationSettings:
-    source: Literal["joint_position", "joint_velocity", "last_action", "tool_position", "tool_pose", "topic"]
+    source: Literal[
+        "joint_position",
+        "joint_velocity",
+        "last_action",
+        "tool_position",
+        "tool_pose",
+        "gripper_opening",
+        "image",
+        "topic",
+    ]
     joints: Names | None = None
     group: str | None = None
     offset: PerJoint | None = None
@@ -68,6 +82,9 @@ class ObservationSettings:
     topic: str | None = None
     size: Annotated[int | None, Range(1, 100_000)] = None
     timeout: Annotated[float, Range(0, above_low=True, may_be_infinite=True)] = 0.5
+    camera: str | None = None
+    width: Annotated[int | None, Range(1, 8192)] = None
+    height: Annotated[int | None, Range(1, 8192)] = None
 
     def __post_init__(self) -> None:
         check_topic(self.topic, "topic")
@@ -75,10 +92,34 @@ class ObservationSettings:
             raise InputError("an observation from a topic needs 'topic' and 'size'")
         if self.source == "tool_pose" and not self.quaternion:
             raise InputError("say in which order the policy was trained: xyzw or wxyz", "quaternion")
+        others = ("offset", "min", "max", "scale") if self.source == "image" else ("camera", "width", "height")
+        for name in others:
+            if getattr(self, name) != getattr(ObservationSettings, name):
+                raise InputError(f"an observation of the source {self.source} does not take this key", name)
 
 
 @dataclass(frozen=True)
 class PolicySettings:
-    file: str
+    """With no `file`, `callable` or `server`, it only says what a policy that is being trained observes."""
+
     observations: Mapping[str, ObservationSettings]
+    file: str | None = None
+    callable: str | None = None
+    server: str | None = None
     metadata: bool = True
+    prompt: str | None = None
+    open_loop_horizon: Annotated[int | None, Range(1, math.inf)] = None
+    synchronous: bool = False
+    timeout: Annotated[float, Range(0, 600, above_low=True)] = 3.0
+
+    def __post_init__(self) -> None:
+        if len(given := [name for name in ("file", "callable", "server") if getattr(self, name)]) > 1:
+            raise InputError(f"give '{given[0]}' or '{given[1]}', not both. An inherited one goes with null", given[1])
+        if self.callable and not _CALLABLE.fullmatch(self.callable):
+            raise InputError(f"{self.callable!r} must be module:name, as in my_policy:act", "callable")
+        if self.server and not _SERVER.fullmatch(self.server):
+            raise InputError(f"{self.server!r} must be an address such as ws://localhost:8000", "server")
+
+    @property
+    def can_run(self) -> bool:
+        return bool(self.file or self.callable or self.server)

@@ -51,9 +51,21 @@ def settings_from(data: Data, origins: dict[str, str], overrides: Mapping[str, A
     return _resolve([data], origins, overrides)
 
 
+def from_any_folder(source: str | Path, overrides: Mapping[str, Any]) -> tuple[str, Data]:
+    """The source and the overrides with absolute paths, for a process that has another working directory."""
+    absolute = _plain_copy(overrides)
+    _resolve_paths(absolute, Path.cwd())
+    return str(source if source in profile_names() else Path(source).expanduser().absolute()), absolute
+
+
+def _plain_copy(overrides: Mapping[str, Any]) -> Data:
+    """Through JSON, so that the caller's data is not changed and numpy values become plain."""
+    copy: Data = json.loads(json.dumps(overrides, default=_plain))
+    return copy
+
+
 def _resolve(layers: list[Data], origins: dict[str, str], overrides: Mapping[str, Any] | None) -> Settings:
-    # Through JSON, so that the caller's data is not changed and numpy values become plain.
-    extra: Data = json.loads(json.dumps(overrides or {}, default=_plain))
+    extra = _plain_copy(overrides or {})
     origins = {key: where for key, where in origins.items() if not _is_set(extra, key)}
     with errors_at_lines(origins):
         _resolve_paths(extra, Path.cwd())

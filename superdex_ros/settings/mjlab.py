@@ -49,6 +49,9 @@ def apply_mjlab_export(data: dict[str, Any]) -> dict[str, Any]:
         return data
     if not convert(bool, policy.get("metadata", True), "policy.metadata"):
         return data
+    if not Path(policy["file"]).is_file():
+        remedy = "If it has yet to be trained, set policy.metadata to false"
+        raise InputError(f"{policy['file']} does not exist. {remedy}", "policy.file")
     values = open_onnx(Path(policy["file"])).get_modelmeta().custom_metadata_map
     if "joint_names" not in values:
         return data

@@ -72,6 +72,8 @@ class SimSettings:
     wraps_continuous_joints: bool = False
     position_from: str | None = None
     camera_rate: Rate = 10.0
+    image_quality: Literal["fast", "fine"] = "fast"
+    policy_latency: Annotated[float, Range(0, 60)] = 0.0
     seed: Annotated[int, NOT_NEGATIVE] = 0
     randomize: Randomization = Randomization()
     faults: tuple[DisturbanceSettings, ...] = ()

@@ -10,31 +10,11 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from superdex_ros.components.sensors.camera import CameraSensor, CameraSensorParams
+from superdex_ros.arrays import Pixels
+from superdex_ros.components.sensors.camera import CameraSensor, CameraSensorParams, with_defaults
 from superdex_ros.errors import InputError
 from superdex_ros.model.transform import TransformRT, from_wxyz, subtract
 from superdex_ros.sim.plant import Mount
-
-# Where a camera's params say zero. The axes make the sensor's frame a ROS optical frame.
-DEFAULTS = CameraSensorParams(
-    image_width=640,
-    image_height=480,
-    fov_vertical_deg=45.0,
-    near_clip=0.01,
-    far_clip=20.0,
-    forward_axis=(0.0, 0.0, 1.0),
-    up_axis_local=(0.0, -1.0, 0.0),
-)
-
-
-def with_defaults(params: CameraSensorParams) -> CameraSensorParams:
-    return CameraSensorParams(
-        **{
-            name: value if np.any(value) else getattr(DEFAULTS, name)
-            for name, value in vars(params).items()
-            if name != "name"
-        }
-    )
 
 
 def focal_length(params: CameraSensorParams) -> float:
@@ -65,12 +45,15 @@ class Renderer:
     Make and use it on one thread, which owns its OpenGL context.
     """
 
-    def __init__(self, model: Any, name: str, params: CameraSensorParams) -> None:
+    def __init__(self, model: Any, name: str, params: CameraSensorParams, *, is_fine: bool = True) -> None:
+        """Shadows and smooth edges, which `is_fine` asks for, make drawing without a GPU some ten times slower."""
         self._model = model = copy.copy(model)
         self._data = mujoco.MjData(model)
         self._params = params = with_defaults(params)
         model.vis.global_.offwidth, model.vis.global_.offheight = params.image_width, params.image_height
         model.vis.map.znear, model.vis.map.zfar = np.divide((params.near_clip, params.far_clip), model.stat.extent)
+        if not is_fine:
+            model.vis.quality.shadowsize = model.vis.quality.offsamples = 0
         self._camera = mujoco.MjvCamera()
         self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(f"{name}/camera").id
         model.cam_fovy[self._camera.fixedcamid] = params.fov_vertical_deg
@@ -83,7 +66,7 @@ class Renderer:
         self._scene = mujoco.MjvScene(model, maxgeom=10_000)
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
 
-    def render(self, qpos: NDArray[np.float64]) -> NDArray[np.uint8]:
+    def render(self, qpos: NDArray[np.float64]) -> Pixels:
         """The picture for the whole scene's `qpos`: rows from the top, in RGB."""
         model, data, width, height = self._model, self._data, self._params.image_width, self._params.image_height
         data.qpos[:] = qpos

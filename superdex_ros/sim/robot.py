@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from superdex_ros.arrays import Array, finite, frozen, selector
+from superdex_ros.arrays import Array, Pixels, finite, frozen, selector
 from superdex_ros.components.actuator_chain import ActuatorChain
 from superdex_ros.components.binding import Binding
 from superdex_ros.components.contract import Created, errors_at_key
 from superdex_ros.components.factory import ComponentFactory
-from superdex_ros.components.sensors.camera import CameraSensor
+from superdex_ros.components.sensors.camera import cameras_among
 from superdex_ros.drivers import make_drivers, make_gripper_drivers
 from superdex_ros.drivers.base import MockController
 from superdex_ros.drivers.forward import MockForwardController
@@ -24,7 +24,7 @@ from superdex_ros.runtime.cadence import Cadence
 from superdex_ros.runtime.lockstep import SimulatedState
 from superdex_ros.safety.driver_message import EFFORT, POSITION, DriverMessage
 from superdex_ros.settings.schema import Settings
-from superdex_ros.sim.camera import camera_mount
+from superdex_ros.sim.camera import Renderer, camera_mount
 from superdex_ros.sim.disturbances import Disturbances, Report, Wire
 from superdex_ros.sim.gripper import SimulatedGripper
 from superdex_ros.sim.plant import Plant
@@ -68,11 +68,7 @@ class SimulatedRobot:
             ]
             self._actuators = ActuatorChain(factory.declared("actuator") + made, timestep)
             sensors = factory.declared("sensor") + [factory.sensor(*named) for named in settings.sensors.items()]
-            self.cameras: dict[str, CameraSensor] = {
-                sensor.name or f"camera_{index}": sensor.instance
-                for index, sensor in enumerate(sensors)
-                if isinstance(sensor.instance, CameraSensor)
-            }
+            self.cameras = cameras_among(sensors)
             self._encoder = self._bind_encoder(sensors, 1 / rate_hz)
             groups = make_groups(robot, group_entries(settings), settings)
             tools = [arm.tool_link for arm in groups.arms]
@@ -88,6 +84,7 @@ class SimulatedRobot:
             ]
         # A hardware interface never falls silent, which is what ends a simulated reflex.
         self.reflex = Reflex(self.plant, robot, enabled=not raw)
+        self._renderers: dict[str, Renderer] = {}
         self.episode = -1
         with errors_at_lines(settings.origins):
             self.reset(settings.sim.seed)
@@ -113,6 +110,20 @@ class SimulatedRobot:
         late_ns = self.now_ns - report.measured_ns
         state = SimulatedState(self.episode, self.now_ns, late_ns, report.names, report.values, finished)
         return state, list(report.wrenches)
+
+    def make_renderer(self, camera: str) -> Renderer:
+        is_fine = self.settings.sim.image_quality == "fine"
+        return Renderer(self.plant.model, camera, self.cameras[camera].params, is_fine=is_fine)
+
+    def image(self, camera: str) -> Pixels:
+        """What this camera sees now. Call `close` afterwards."""
+        if camera not in self._renderers:
+            self._renderers[camera] = self.make_renderer(camera)
+        return self._renderers[camera].render(self.plant.data.qpos)
+
+    def close(self) -> None:
+        while self._renderers:
+            self._renderers.popitem()[1].close()
 
     def reset(self, seed: int) -> None:
         """Begin a new episode, with what `sim.randomize` draws for this seed."""

@@ -15,7 +15,7 @@ from superdex_ros.motion.base import Input
 from superdex_ros.runtime.activation import Activation
 from superdex_ros.runtime.lockstep import Lockstep
 from superdex_ros.runtime.outputs import Messages
-from superdex_ros.runtime.runtime import Runtime
+from superdex_ros.runtime.runtime import JointSample, Runtime
 from superdex_ros.settings.schema import DEFAULT_MODE, Settings
 from superdex_ros.sim.robot import SimulatedRobot
 from superdex_ros.trace.recorder import Recording, Save
@@ -34,6 +34,7 @@ class Session:
         self.after_step: Callable[[], None] = lambda: None
         with ExitStack() as self._cleanup:
             self.sim, self.pace, self._activation = self._connect()
+            self._cleanup.callback(self.sim.close)
             if trace:
                 self.recording = Recording(self.loop, trace, background=False)
                 self._cleanup.callback(self.recording.close)
@@ -75,6 +76,13 @@ class Session:
             self.recording.drain()
         self.after_step()
 
+    def next_sample(self) -> JointSample | None:
+        """The state that the next step will go by, as the loop takes it. None if that is stale or not finite."""
+        state, wrenches = self.sim.offer()
+        if state.names:
+            self.pace.receive(state, wrenches)
+        return self.runtime.sample(self.pace.now_ns)
+
     def reset(self, seed: int) -> None:
         """Begin a new episode: at home, at time zero, in the default mode, with no fault and the params kept."""
         self.deactivate()
@@ -105,6 +113,9 @@ class Session:
         self._set_gains(changes)
         for name, gains in self.loop.assembly.gains().items():
             self._nominal_gains[name] |= {key: value for key, value in gains.items() if key in changes.get(name, ())}
+
+    def on_close(self, action: Callable[[], object]) -> None:
+        self._cleanup.callback(action)
 
     def close(self) -> None:
         self._cleanup.close()

@@ -97,7 +97,7 @@ class Rig(Arm):
 
     def at_goal(self, tolerance: float = 0.005) -> bool:
         """Whether it rests within `tolerance` of the goal: rad or m for each joint, or m for a pose goal's tool."""
-        if self.loop.phase == "starting" or self.loop.inputs or not self.at_rest():
+        if self.loop.phase == "starting" or self.loop.inputs or self.loop.inputs.rows or not self.at_rest():
             return False
         position = self.plant.position
         return all(motion.is_within(tolerance, position) for motion in self.loop.motions.motions.values())
@@ -106,7 +106,7 @@ class Rig(Arm):
 
     def start_policy(self, **observations: ArrayLike) -> None:
         """Run the config's policy from now on. Call it again to change an observation that would come on a topic."""
-        self._policy = self._policy or PolicyRunner(self.session)
+        self._policy = self._policy or PolicyRunner(self.session, self._link.info)
         for term, values in observations.items():
             self._policy.set_observation(term, values)
         self._policy.require_topics()

@@ -5,8 +5,9 @@ import multiprocessing
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ import numpy as np
 from tqdm import tqdm
 
 from superdex_ros.errors import InputError
+from superdex_ros.settings.load import from_any_folder
 from superdex_ros.testing.rig import Rig
 
 Episode = Callable[[Rig], float | None]
 
-_job: tuple[Episode, str | Path, Mapping[str, Any]]  # in each worker
+_inherited: Callable[[int], "Outcome"]  # in each forked worker
 
 
 class Outcome(NamedTuple):
@@ -50,31 +52,45 @@ class SweepResult:
         )
 
 
-def sweep(episode: Episode, robot: str | Path, seeds: Iterable[int], **overrides: Any) -> SweepResult:
+def sweep(
+    episode: Episode, robot: str | Path, seeds: Iterable[int], *, executor: Executor | None = None, **overrides: Any
+) -> SweepResult:
     """Run `episode` on a fresh rig for each seed. It fails by raising, as a fault does, and may return a score.
 
-    A rig made with the worst seed and the same overrides repeats that episode exactly.
+    A rig made with the worst seed and the same overrides repeats that episode exactly. By default the episodes run
+    on this machine's cores. With an `executor`, such as a cluster's, they run there, and it is left open.
     """
     if not (chosen := list(seeds)):
         raise InputError("a sweep needs at least one seed")
     Rig(robot, overrides).close()  # a bad config fails here, once
+    job = partial(_run, episode, *from_any_folder(robot, overrides))
+    if executor is not None:
+        return _gather([executor.submit(job, seed) for seed in chosen])
     workers = min(len(os.sched_getaffinity(0)), len(chosen))
     # Forked workers inherit the episode, so it can be a closure in a test.
-    with ProcessPoolExecutor(
-        workers, multiprocessing.get_context("fork"), _take_job, (episode, robot, overrides)
-    ) as pool:
-        return SweepResult(
-            list(tqdm(pool.map(_run, chosen), total=len(chosen), unit="seed", leave=False, disable=None))
-        )
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _inherit, (job,)) as pool:
+        return _gather([pool.submit(_run_inherited, seed) for seed in chosen])
 
 
-def _take_job(episode: Episode, robot: str | Path, overrides: Mapping[str, Any]) -> None:
-    global _job
-    _job = (episode, robot, overrides)
+def _gather(futures: list["Future[Outcome]"]) -> SweepResult:
+    try:
+        return SweepResult([future.result() for future in tqdm(futures, unit="seed", leave=False, disable=None)])
+    except BaseException:
+        for future in futures:
+            future.cancel()
+        raise
 
 
-def _run(seed: int) -> Outcome:
-    episode, robot, overrides = _job
+def _inherit(job: Callable[[int], Outcome]) -> None:
+    global _inherited
+    _inherited = job
+
+
+def _run_inherited(seed: int) -> Outcome:
+    return _inherited(seed)
+
+
+def _run(episode: Episode, robot: str | Path, overrides: Mapping[str, Any], seed: int) -> Outcome:
     with (
         tempfile.TemporaryDirectory() as folder,
         Rig(robot, overrides, seed=seed, trace=Path(folder, "trace.mcap")) as rig,

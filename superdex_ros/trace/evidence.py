@@ -31,9 +31,10 @@ class Evidence:
         self.bounds = {name: np.array(values) for name, values in trace.header["bounds"].items()}
         self.driven = trace.header["on_effort"] + trace.header["on_position"]
         self.commanded = trace.steps["commanded"] == 1
+        self._actions = {row["action_id"] for row in trace.arrivals if row["kind"] in ("Action", "Chunk")}
         self._judged: set[int] = set()
         if trace.header["format_version"] > 1:
-            self._judged = {row["action_id"] for row in trace.arrivals if row["accepted"] and row["kind"] != "Action"}
+            self._judged = {row["action_id"] for row in trace.arrivals if row["accepted"]} - self._actions
 
     def bound_by_step(self, name: str, joint: int | None = None) -> Array:
         """A limit in each step, which is that of the step's mode."""
@@ -57,9 +58,8 @@ class Evidence:
 
     def blocked_goals(self, *causes: str) -> Symptoms:
         """Joint and pose goals that were blocked. A policy's last action is only where it happened to end."""
-        actions = {row["action_id"] for row in self.trace.arrivals if row["kind"] == "Action"}
         for row in self.trace.statuses:
-            if row["status"] == "blocked" and row["cause"] in causes and row["action_id"] not in actions:
+            if row["status"] == "blocked" and row["cause"] in causes and row["action_id"] not in self._actions:
                 yield (
                     self.trace.seconds(row["time_ns"]),
                     f"Goal number {row['action_id']} was blocked: {row['reason']}.",

@@ -113,6 +113,8 @@ def _array_sizes(loop: ControlLoop) -> dict[str, dict[str, int]]:
         step["command_position"] = n
     goal = state | {"goal_position": n, "goal_velocity": n, "goal_effort": n, "goal_pose": poses, "early": 1}
     goal |= {f"slice_{name}": part.width for name, part in loop.layout.parts.items()}
+    if loop.layout.parts:
+        goal["row_age"] = 1
     return {
         topic: {name: size for name, size in sizes.items() if size} for topic, sizes in ((STEP, step), (GOAL, goal))
     }
@@ -229,6 +231,7 @@ class Packer:
             "goal_effort": goals.effort,
             "goal_pose": self._poses(goals.poses),
             "early": np.array([float(record.is_early)]),
+            "row_age": None if record.row_age is None else np.array([record.row_age]),
         }
         if record.action is not None:
             cuts = np.cumsum(list(self._slices.values()))[:-1]

@@ -84,6 +84,7 @@ def _unreachable(seen: Evidence, arm: Group) -> Symptoms:
 def cadence(seen: Evidence) -> Symptoms:
     trace, period_ms = seen.trace, 1e3 / seen.rates["goal"]
     yield from seen.refusals("flood", "were dropped")
+    yield from seen.refusals("late", "came too late")
     yield from seen.faults("actions")
     actions = [row for row in trace.arrivals if row["kind"] == "Action"]
     if (gaps := seen.measured["action"]) and len(actions) >= STREAM:

@@ -30,7 +30,7 @@ from superdex_ros.nodes.sim.node import SimNode
 def test_an_input_its_tag_and_its_sender_survive_their_message(sent):
     name, message = input_message(sent, 12_345_678_901, "hand")
     topic, (tag, frame, sender) = input_topics(["left"])[name], marks_of(message)
-    assert (topic.read(message, Envelope(topic.arm, frame, 0)), tag, sender) == (sent, "12345678901", "hand")
+    assert (topic.read(message, Envelope(topic.arm, frame, 0, 0.1)), tag, sender) == (sent, "12345678901", "hand")
 
 
 def test_a_trajectory_is_played_from_its_stamp_and_bad_messages_are_refused(bench):

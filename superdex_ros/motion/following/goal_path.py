@@ -9,6 +9,7 @@ newest one if no other comes. Late, missing or noisy goals make the delay longer
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -61,15 +62,33 @@ class _Fits(NamedTuple):
         return (self.times[-1] - self.times[0]) / (len(self.times) - 1)
 
 
-class GoalPath:
-    """Goals are flat arrays, and times are in s."""
+class Path(ABC):
+    """What a stream follows. Points are flat arrays, and times are in s."""
+
+    braking_s = 0.0  # its follower stops within the way of this time, and keeps this up to date
+
+    @property
+    @abstractmethod
+    def overrun_s(self) -> float:
+        """For how long the path may be followed past the newest goal."""
+
+    @abstractmethod
+    def is_moving(self, now: float) -> bool:
+        """Whether there is a path to follow."""
+
+    @abstractmethod
+    def at(self, time: float, later: tuple[float, ...]) -> list[Array] | None:
+        """The points to be at, each of `later` s after this time. None once the next goal is overdue."""
+
+
+class GoalPath(Path):
+    """The path that the goals so far suggest."""
 
     def __init__(self, size: Callable[[Array], float], trailing_s: float) -> None:
         """`size` gives the length of a difference of two goals in m.
 
         In a hard stop, the arm passes its reference by as far as it goes in `trailing_s`.
         """
-        self.braking_s = 0.0  # its follower stops within the way of this time, and keeps this up to date
         self._size, self._trailing_s = size, trailing_s
         self._fits = self._before_bunch = _Fits()
         self._heard_at = -math.inf  # when any goal last came
@@ -78,7 +97,6 @@ class GoalPath:
 
     @property
     def overrun_s(self) -> float:
-        """For how long the path may be followed past the newest goal."""
         return self._overrun_at(self._fits.speed)
 
     @property
@@ -86,7 +104,6 @@ class GoalPath:
         return self._fits.goals[-1] if self._fits.goals else None
 
     def is_moving(self, now: float) -> bool:
-        """Whether there is a path to follow."""
         return self._fits.is_complete and now - self._fits.times[-1] <= LONGEST_GAP_S + max(self._delay, 0.0)
 
     def expects_more(self, now: float) -> bool:
@@ -109,7 +126,6 @@ class GoalPath:
             self._choose_delay(time, silence)
 
     def at(self, time: float, later: tuple[float, ...]) -> list[Array] | None:
-        """The points to be at, each of `later` s after this time. None once the next goal is overdue."""
         ahead = time - self._delay - self._fits.times[-1]
         if ahead > self.overrun_s:
             return None

@@ -41,7 +41,6 @@ class TrajectoryMove(Motion):
         self._columns = np.searchsorted(playback.dofs, reference.group.dofs)
         super().__init__(reference, Goal(playback.spline.end[self._columns]))
         self._steering = Steering(reference)
-        self._is_on_position = bool(reference.robot.mask(reference.robot.on_position)[reference.dofs].all())
         self._most_lag = math.inf  # until it is held back. It starts behind, by its lead, and catches up
         self._now_ns = 0
         self._resume_at: float | None = None
@@ -91,10 +90,8 @@ class TrajectoryMove(Motion):
 
     @property
     def _time(self) -> float:
-        """The trajectory's time for the setpoint, which is ahead by what limiting jerk and a servo will cost."""
-        reference = self.reference
-        lead = reference.lag_periods * reference.robot.dt + reference.limits.servo_lag * self._is_on_position
-        return self.playback.time_at(self._now_ns) + lead
+        """The trajectory's time for the setpoint."""
+        return self.playback.time_at(self._now_ns) + self.reference.lead_s
 
     def _error_and_step(self) -> tuple[Array, Array]:
         """The displacement from the setpoint to where it should be, and the path's next step from there."""

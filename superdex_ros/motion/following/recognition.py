@@ -43,6 +43,9 @@ class StreamRecognizer:
             self._path = None
             return None
         kind = PoseStream if motion.goal.pose else JointStream
+        if motion.upcoming:
+            self._path = None
+            return kind(motion, kind.known_path(motion, motion.upcoming), earlier)
         if not (self._path and motion.is_streamed and _is_near(motion, earlier)):
             self._path = kind.new_path(motion.reference)
         self._path.add(now_ns / 1e9, kind.flattened(motion.goal, self._path.newest))

@@ -8,8 +8,9 @@ import numpy as np
 
 from superdex_ros.arrays import Array, largest
 from superdex_ros.model.transform import TransformRT, normalized, transform
-from superdex_ros.motion.base import Goal, Motion
-from superdex_ros.motion.following.goal_path import GoalPath
+from superdex_ros.motion.base import Goal, Motion, Upcoming
+from superdex_ros.motion.following.goal_path import GoalPath, Path
+from superdex_ros.motion.following.known_path import KnownPath
 from superdex_ros.motion.following.steering import Steering
 from superdex_ros.motion.following.tool_model import ToolModel
 from superdex_ros.motion.reference import GroupReference
@@ -34,7 +35,7 @@ class Stream(Motion):
 
     is_following = True
 
-    def __init__(self, move: Motion, path: GoalPath, earlier: Motion) -> None:
+    def __init__(self, move: Motion, path: Path, earlier: Motion) -> None:
         """`move` is the plain move to the newest goal, and `earlier` is the group's motion until now."""
         super().__init__(move.reference, move.goal)
         self.load, self.may_press, self.is_position_only = move.load, move.may_press, move.is_position_only
@@ -49,6 +50,12 @@ class Stream(Motion):
     def new_path(cls, reference: GroupReference) -> GoalPath:
         is_on_effort = reference.robot.mask(reference.robot.on_effort)[reference.dofs].any()
         return GoalPath(lambda change: cls._size(reference, change), _TRAILING_ON_EFFORT_S if is_on_effort else 0.0)
+
+    @classmethod
+    def known_path(cls, move: Motion, upcoming: Upcoming) -> KnownPath:
+        point = cls.flattened(move.goal, None)
+        points = np.array([cls.flattened(goal, point) for goal in upcoming.goals])
+        return KnownPath(np.array(upcoming.times), points, point, move.reference.lead_s)
 
     @staticmethod
     @abstractmethod

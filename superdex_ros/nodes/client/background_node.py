@@ -95,12 +95,12 @@ class BackgroundNode:
     def __init__(self, namespace: str) -> None:
         self.connection = Connection(namespace)
         self._namespace = namespace
-        self._set_ups: list[Callable[[Connection], None]] = []
+        self._set_ups: list[Callable[[Connection], object]] = []
         self._is_open = True
         self._thread = threading.Thread(target=self._spin, name="superdex_ros client", daemon=True)
         self._thread.start()
 
-    def set_up(self, make_entities: Callable[[Connection], None]) -> None:
+    def set_up(self, make_entities: Callable[[Connection], object]) -> None:
         """Make entities on the present connection, and on any later one."""
         self._set_ups.append(make_entities)
         make_entities(self.connection)

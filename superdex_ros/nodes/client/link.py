@@ -3,7 +3,7 @@
 import atexit
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -12,8 +12,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import parameter_value_to_python
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty, String, UInt64
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Empty, Float64MultiArray, String, UInt64
 from std_srvs.srv import Trigger
 
 from superdex_ros.arrays import frozen
@@ -30,6 +30,7 @@ from superdex_ros.nodes.common.messages import (
     LATEST,
     RELIABLE,
     group_topic,
+    stamp_ns,
     to_sample,
     to_status,
     wrench_values,
@@ -91,9 +92,19 @@ class RosLink(RemoteLink):
     def recover(self) -> None:
         self._trigger("recover", LONGEST_RECOVERY_S, until=lambda: not self.fault)
 
+    def listen(self, topic: str, receive: Callable[[Sequence[float]], object]) -> None:
+        self._subscribe(Float64MultiArray, topic, lambda message: receive(message.data[message.layout.data_offset :]))
+
     def close(self) -> None:
         atexit.unregister(self.close)
         self._cleanup.close()
+
+    def _listen_to_camera(self, camera: str) -> None:
+        topic = self.info.cameras[camera].topic
+        self._subscribe(Image, topic, lambda message: self.on_image(camera, stamp_ns(message), message))
+
+    def _subscribe(self, kind: Any, topic: str, callback: Callable[[Any], object]) -> None:
+        self._background.set_up(lambda connection: connection.entities.subscribe(kind, topic, callback, LATEST))
 
     def _listen_for_info(self, connection: Connection) -> None:
         connection.entities.subscribe(String, "controller/robot_info", lambda one: self._infos.put(one.data), LATCHED)

@@ -1,7 +1,7 @@
 """The topics on which a controller takes its inputs.
 
-A sender knows its input in `~/status` by a tag: the stamp of its message in ns, or an action's label. A trajectory's
-stamp is its start, so its tag is its frame_id. A sender may add "@" and its own name to the frame_id or the label.
+A sender knows its input in `~/status` by a tag: the stamp of its message in ns, or an action's label. The stamp of
+a trajectory or a chunk is its start, so its tag is its frame_id. A sender may add "@" and its own name to the frame_id or the label.
 """
 
 import time
@@ -24,6 +24,7 @@ from superdex_ros.errors import InputError
 from superdex_ros.model.transform import vector
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
+from superdex_ros.motion.chunk import Chunk
 from superdex_ros.motion.following.trajectory import Trajectory
 from superdex_ros.motion.following.twist import Twist
 from superdex_ros.motion.gripper_goal import GripperGoal
@@ -35,7 +36,8 @@ from superdex_ros.runtime.runtime import is_wall_time
 from superdex_ros.runtime.status import MAX_TAG
 
 # Serialised. Converting a longer message would delay a control step.
-MAX_INPUT_BYTES, MAX_TRAJECTORY_BYTES = 64 * 1024, 1024 * 1024
+MAX_INPUT_BYTES, MAX_CHUNK_BYTES, MAX_TRAJECTORY_BYTES = 64 * 1024, 256 * 1024, 1024 * 1024
+_SPACING_ERROR = 0.02  # of a goal period, between two rows of a chunk
 
 
 class Envelope(NamedTuple):
@@ -44,6 +46,7 @@ class Envelope(NamedTuple):
     arm: str  # that its topic is for
     frame: str  # without the sender's name
     robot_time_ns: int
+    goal_period: float  # s
 
 
 class InputTopic(NamedTuple):
@@ -78,6 +81,20 @@ def _read_position_goal(message: Any, envelope: Envelope) -> Input:
 
 def _read_action(message: Any, _: Envelope) -> Input:
     return Action(tuple(message.data[message.layout.data_offset :]))
+
+
+def _read_chunk(message: Any, envelope: Envelope) -> Input:
+    """Its stamp is the time of the observation, and its first row is due that row's time_from_start later."""
+    if message.joint_names:
+        raise InputError("a chunk's values are in the order of the config's action parts. Leave joint_names empty")
+    times, period = [seconds_of(point.time_from_start) for point in message.points], envelope.goal_period
+    if any(times[1:]) and abs((spacing := (times[-1] - times[0]) / (len(times) - 1)) / period - 1) > _SPACING_ERROR:
+        problem = f"the chunk's rows are {spacing * 1e3:.1f} ms apart, and the goal period is {period * 1e3:.1f} ms"
+        raise InputError(f"{problem}. Set rates.goal to the policy's rate")
+    rows, first = tuple(tuple(point.positions) for point in message.points), times[0] if times else 0.0
+    if observed_ns := stamp_ns(message):
+        return Chunk(rows, observed_ns / 1e9 + first, first)
+    return Chunk(rows, envelope.robot_time_ns / 1e9 + first if first else None)
 
 
 def _read_twist(message: Any, envelope: Envelope) -> Input:
@@ -135,6 +152,7 @@ _TOPICS = {
     "pose_goal": InputTopic(PoseStamped, PoseGoal, _read_pose_goal, is_for_an_arm=True),
     "position_goal": InputTopic(PointStamped, PoseGoal, _read_position_goal, is_for_an_arm=True),
     "action": InputTopic(Float64MultiArray, Action, _read_action),
+    "action_chunk": InputTopic(JointTrajectory, Chunk, _read_chunk, max_bytes=MAX_CHUNK_BYTES),
     "twist": InputTopic(TwistStamped, Twist, _read_twist, is_for_an_arm=True),
     "timed_twist": InputTopic(MultiDOFJointTrajectory, Twist, _read_timed_twist, is_for_an_arm=True),
     "wrench_goal": InputTopic(WrenchStamped, WrenchGoal, _read_wrench, is_for_an_arm=True),
@@ -165,16 +183,32 @@ def marks_of(message: Any) -> Marks:
     return Marks(frame if isinstance(message, JointTrajectory) else str(stamp_ns(message)), frame, sender[:MAX_TAG])
 
 
-def action_message(values: Sequence[float], label: str) -> Any:
+def _action_message(values: Sequence[float], label: str) -> Any:
     message = Float64MultiArray(data=array("d", values))
     message.layout.dim = [MultiArrayDimension(label=label, size=len(values), stride=len(values))]
     return message
 
 
+def _chunk_message(sent: Chunk, label: str) -> Any:
+    message = JointTrajectory(points=[JointTrajectoryPoint(positions=array("d", row)) for row in sent.rows])
+    message.header.frame_id = label
+    if sent.start is not None:
+        message.header.stamp = stamp(round((sent.start - sent.age) * 1e9) or 1)  # zero would mean now
+        message.points[0].time_from_start = duration(sent.age)
+    return message
+
+
+def actions_message(sent: Action | Chunk, label: str) -> tuple[str, Any]:
+    """The name of the topic for an action or a chunk, and its message."""
+    if isinstance(sent, Action):
+        return "action", _action_message(sent.values, label)
+    return "action_chunk", _chunk_message(sent, label)
+
+
 def input_message(sent: Input, time_ns: int, sender: str) -> tuple[str, Any]:
     """The name of an input's topic, and its message. Its tag is `time_ns` as text."""
-    if isinstance(sent, Action):
-        return "action", action_message(sent.values, f"{time_ns}@{sender}")
+    if isinstance(sent, Action | Chunk):
+        return actions_message(sent, f"{time_ns}@{sender}")
     if isinstance(sent, Trajectory):
         return "trajectory", _trajectory_message(sent, f"{time_ns}@{sender}")
     if isinstance(sent, WrenchGoal) and sent.duration is not None:

@@ -25,7 +25,7 @@ def listen_to_inputs(entities: Entities, pace: Pace, feed: ClientFeed) -> None:
                 raise InputError(f"the message has {len(data)} bytes, and the limit is {topic.max_bytes}")
             message = deserialize_message(data, topic.message_type)
             tag, frame, sender = marks_of(message)
-            sent = topic.read(message, Envelope(topic.arm, frame, pace.runtime.stamp_ns))
+            sent = topic.read(message, Envelope(topic.arm, frame, pace.runtime.stamp_ns, loop.layout.period))
         except InputError as error:
             feed.note_arrival(loop.inputs.refuse(pace.now_ns, topic.kind, str(error)), tag)
         else:

@@ -5,17 +5,22 @@ from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Float64MultiArray, String
 
-from superdex_ros.errors import InputError, Refused, errors_at_lines
-from superdex_ros.model.groups import Groups
-from superdex_ros.model.robot import RobotModel
+from superdex_ros.arrays import Pixels
+from superdex_ros.client.images import CameraFeed
+from superdex_ros.errors import InputError
+from superdex_ros.motion.action import Action
+from superdex_ros.motion.chunk import Chunk
 from superdex_ros.nodes.common import process
-from superdex_ros.nodes.common.inputs import action_message
+from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.inputs import actions_message, input_topics
 from superdex_ros.nodes.common.managed import ManagedNode
-from superdex_ros.nodes.common.messages import LATEST, RELIABLE, diagnostic, to_sample
+from superdex_ros.nodes.common.messages import LATEST, RELIABLE, diagnostic, stamp_ns, to_sample
+from superdex_ros.policy.observations import ImageTerm
 from superdex_ros.policy.policy import Policy, policy_settings
+from superdex_ros.policy.scheduler import Scheduler, in_background
 from superdex_ros.runtime.robot_info import RobotInfo
 from superdex_ros.settings.schema import Settings
 
@@ -24,78 +29,124 @@ _NO_CONTROLLER = f"nothing has come on {_ROBOT_INFO}. Is the controller node con
 
 
 class PolicyNode(ManagedNode):
-    """Answers each of the controller's observations with an action. It takes the robot's model from there too."""
+    """Answers the controller's observations with actions or chunks. It takes the robot's model from there too."""
 
     def __init__(self, settings: Settings | None = None, **options: Any) -> None:
         super().__init__("policy", {}, settings, **options)
-        self.policy: Policy | None = None
+        self.scheduler: Scheduler | None = None
         self._built_from: str | None = None  # the robot_info
+        self._for_this_robot = Entities(self, self.on_exception)
 
     def waiting_to_configure(self) -> str:
         return "" if self.latched_text(_ROBOT_INFO) else _NO_CONTROLLER
 
     def configure(self) -> None:
         self._settings, entities = self.read_settings(), self.entities
-        observations = policy_settings(self._settings).observations
-        self.policy, self._built_from = None, None
-        self.actions, self._inference_ms = 0, 0.0
+        own = policy_settings(self._settings)
+        self._prompt, self._label, self._problem = own.prompt, "", ""
         self._stamp_ns: int | None = None
         self._follow_controller()
-        self._problem = "" if self.policy else _NO_CONTROLLER
-        self._publisher = entities.publisher(Float64MultiArray, "controller/action", RELIABLE)
+        topics = input_topics(())
+        self._inputs = {
+            name: entities.publisher(topics[name].message_type, f"controller/{name}", RELIABLE)
+            for name in ("action", "action_chunk")
+        }
         entities.subscribe(JointState, "controller/observation", self._on_observation, LATEST)
-        for name, term in observations.items():
+        entities.subscribe(String, "~/prompt", self._on_prompt, RELIABLE)
+        for name, term in own.observations.items():
             if term.source == "topic":
                 entities.subscribe(Float64MultiArray, str(term.topic), partial(self._on_topic, name), LATEST)
         process.freeze_garbage(self)
 
     def activate(self) -> None:
         self._follow_controller()
-        if self.policy:
-            self.policy.reset()
+        if self.scheduler:
+            self.scheduler.reset()
 
     def deactivate(self) -> None:
-        self._problem = ""
+        if self.scheduler:
+            if self.scheduler.has_sent_chunks:
+                self._publish(Chunk(()))
+            self.scheduler.reset()
+
+    def release(self) -> None:
+        self._for_this_robot.destroy()
+        self.scheduler = self._built_from = None
 
     def robot_time_ns(self) -> int | None:
         return self._stamp_ns
 
     def diagnose(self) -> list[Any]:
-        level = DiagnosticStatus.WARN if self._problem else DiagnosticStatus.OK
-        values = {"actions": self.actions, "last inference (ms)": self._inference_ms}
-        return [diagnostic(level, f"{self.label}: inference", self._problem or "ready", values)]
+        name, scheduler = f"{self.label}: inference", self.scheduler
+        if scheduler is None:
+            return [diagnostic(DiagnosticStatus.WARN, name, self._problem or _NO_CONTROLLER, {})]
+        level = DiagnosticStatus.WARN if scheduler.problem else DiagnosticStatus.OK
+        values = {"answers": scheduler.answers, "latency (ms)": 1e3 * scheduler.latency_s}
+        summary = _summary(scheduler) or "ready"
+        return [diagnostic(DiagnosticStatus.ERROR if scheduler.has_stopped else level, name, summary, values)]
 
     def _follow_controller(self) -> None:
         """Build the policy for the controller's robot, if that is new. Raises `InputError` if they do not fit."""
         text = self.latched_text(_ROBOT_INFO)
         if text is None or text is self._built_from:
             return
-        self.policy, info = None, RobotInfo.from_json(text)
-        with errors_at_lines(self._settings.origins):
-            robot = RobotModel(self._settings, info.description)
-        self.policy, self._built_from = Policy(self._settings, robot, Groups(info.groups)), text
+        self.release()
+        info = RobotInfo.from_json(text)
+        policy = Policy(self._settings, info, self._read_image)
+        policy.prompt = self._prompt
+        self._for_this_robot = entities = Entities(self, self.on_exception)
+        entities.on_destroy(policy.model.close)
+        cameras = {term.camera for term in policy.observer.terms if isinstance(term, ImageTerm)}
+        self._feeds = {name: CameraFeed(name, info.cameras[name]) for name in cameras}
+        for name, feed in self._feeds.items():
+            entities.subscribe(Image, info.cameras[name].topic, partial(self._on_image, feed), LATEST)
+        self.scheduler, self._built_from = Scheduler(policy, in_background), text
+
+    def _on_image(self, feed: CameraFeed, message: Any) -> None:
+        feed.receive(stamp_ns(message) or self._stamp_ns or 0, message)
+
+    def _read_image(self, camera: str, max_age_s: float) -> Pixels:
+        return self._feeds[camera].frame(self._stamp_ns or 0, max_age_s).pixels
+
+    def _on_prompt(self, message: Any) -> None:
+        self._prompt = message.data
+        if self.scheduler:
+            self.scheduler.policy.prompt = self._prompt
 
     def _on_topic(self, name: str, message: Any) -> None:
         try:
-            if self.policy:
-                self.policy.receive(time.monotonic_ns(), name, message.data[message.layout.data_offset :])
+            if self.scheduler:
+                values = message.data[message.layout.data_offset :]
+                self.scheduler.policy.observer.receive(time.monotonic_ns(), name, values)
         except InputError as error:
             self.warn(name, f"dropped a message: {error}")
 
     def _on_observation(self, message: Any) -> None:
-        sample, label = to_sample(message), message.header.frame_id
+        sample, self._label = to_sample(message), message.header.frame_id
         self._stamp_ns = sample.stamp_ns
         if self.phase != "active":
             return
-        started_ns = time.monotonic_ns()
         try:
             self._follow_controller()
-            if self.policy is None:
-                raise Refused(_NO_CONTROLLER)
-            action = self.policy.act(started_ns, label, sample.position, sample.velocity)
-        except (InputError, Refused) as error:
+        except InputError as error:
             self._problem = f"no action: {error}"
             self.warn("inputs", self._problem)
+        if (scheduler := self.scheduler) is None:
             return
-        self._publisher.publish(action_message(action.tolist(), label))
-        self.actions, self._problem, self._inference_ms = self.actions + 1, "", (time.monotonic_ns() - started_ns) / 1e6
+        had_stopped = scheduler.has_stopped
+        if sent := scheduler.on_observation(time.monotonic_ns(), self._label, sample):
+            self._publish(sent)
+        if scheduler.has_stopped and not had_stopped:
+            self.get_logger().error(_summary(scheduler))
+        elif scheduler.problem and not scheduler.has_stopped:
+            self.warn("inputs", _summary(scheduler))
+
+    def _publish(self, sent: Action | Chunk) -> None:
+        topic, message = actions_message(sent, self._label)
+        self._inputs[topic].publish(message)
+
+
+def _summary(scheduler: Scheduler) -> str:
+    if scheduler.has_stopped:
+        return f"the policy has stopped, because {scheduler.problem}. To go on, deactivate and activate this node"
+    return scheduler.problem and f"no action: {scheduler.problem}"

@@ -3,15 +3,17 @@
 import queue
 import threading
 from array import array
+from pathlib import PurePosixPath
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, Image
 
+from superdex_ros.components.sensors.camera import Camera, with_defaults
 from superdex_ros.errors import InputError
 from superdex_ros.nodes.common.managed import ManagedNode
 from superdex_ros.nodes.common.messages import RELIABLE, stamp
 from superdex_ros.runtime.cadence import Cadence
-from superdex_ros.sim.camera import Renderer, focal_length, with_defaults
+from superdex_ros.sim.camera import Renderer, focal_length
 from superdex_ros.sim.robot import SimulatedRobot
 
 
@@ -26,13 +28,13 @@ class Cameras:
         self.failure = ""
         self._node, self._robot = node, robot
         self._cadence = Cadence(robot.settings.sim.camera_rate)
-        self._topics = {
-            name: (
-                node.entities.publisher(Image, f"{name}/image_raw", RELIABLE),
-                node.entities.publisher(CameraInfo, f"{name}/camera_info", RELIABLE),
+        self._topics = {}
+        for name, sensor in robot.cameras.items():
+            topic = Camera.of(name, sensor, robot.settings).topic
+            self._topics[name] = (
+                node.entities.publisher(Image, topic, RELIABLE),
+                node.entities.publisher(CameraInfo, str(PurePosixPath(topic).with_name("camera_info")), RELIABLE),
             )
-            for name in robot.cameras
-        }
         self._jobs: queue.Queue[Any] = queue.Queue(maxsize=1)
         self._drawn: queue.SimpleQueue[Any] = queue.SimpleQueue()  # so that only the node's thread publishes
         if self._topics:
@@ -72,7 +74,7 @@ class Cameras:
             try:
                 for name in names:
                     if name not in renderers:
-                        renderers[name] = Renderer(self._robot.plant.model, name, self._robot.cameras[name].params)
+                        renderers[name] = self._robot.make_renderer(name)
                     pixels = renderers[name].render(qpos)
                     height, width, _ = pixels.shape
                     image = Image(

@@ -1,0 +1,111 @@
+"""The rows of chunks, from their arrival until each is due. Times are in ns on the loop's clock."""
+
+from collections import deque
+from typing import NamedTuple
+
+from superdex_ros.errors import InputError
+from superdex_ros.model.state import NEVER
+from superdex_ros.motion.chunk import Chunk, ChunkRow
+from superdex_ros.motion.coordinator import Arrival
+from superdex_ros.motion.following.senders import Rivalry
+from superdex_ros.motion.parts import ActionLayout
+
+LATEST_START_S, LATEST_END_S = 1.0, 10.0  # after its arrival. A chunk outlives its sender by at most this long
+_LOOK_AHEAD_NS = 250_000_000  # more than a path's lead and its easing together
+_STAMP_SLACK_NS = 20_000_000  # the newest state that a sender can know of is about this old
+
+
+class LateChunk(InputError):
+    """A chunk that has come too late to be of use."""
+
+
+class Row(NamedTuple):
+    due_ns: int
+    values: tuple[float, ...]
+    arrival: Arrival  # of its chunk
+    observed_ns: int
+    number: int  # in its chunk, from 1
+
+
+class RowQueue:
+    """One timeline of rows. A row is in force for a goal period from when it is due, and is past after that."""
+
+    def __init__(self, layout: ActionLayout, control_period_s: float) -> None:
+        self.goal_id: int | None = None  # of the newest chunk, while it has rows to come
+        self._period_ns, self._has_deltas = layout.period * 1e9, layout.has_deltas
+        self._early_ns = round(control_period_s * 1e9 / 2)  # a row goes to the control step that is nearest to it
+        self._waiting: deque[Row] = deque()
+        self._previous: Row | None = None  # the last that was taken or passed over
+        self._started_ns = NEVER
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def is_due(self, now_ns: int) -> bool:
+        return bool(self._waiting) and self._waiting[0].due_ns <= now_ns + self._early_ns
+
+    def note_new_start(self, now_ns: int) -> None:
+        """The loop starts again, so nothing that was observed until now may be acted on."""
+        self._started_ns = now_ns
+
+    def check(self, now_ns: int, chunk: Chunk, sender: str) -> None:
+        """Raise `InputError` if the chunk must not be added now."""
+        if self._waiting and (owner := self._waiting[-1].arrival.sender) != sender:
+            raise Rivalry(f"{repr(owner) if owner else 'another sender'} has a chunk running. Cancel it, or let it end")
+        if not chunk.rows:
+            return
+        start_ns = self._start_of(chunk, now_ns)
+        begins_s = (start_ns - now_ns) / 1e9
+        ends_s = begins_s + len(chunk.rows) * self._period_ns / 1e9
+        slack_s = _STAMP_SLACK_NS / 1e9
+        if begins_s > LATEST_START_S + slack_s:
+            raise InputError(
+                f"the chunk would start in {begins_s:.3g} s, and the limit is {LATEST_START_S:g} s. Its start must be "
+                "on the robot's clock, and from after the last reset"
+            )
+        if ends_s > LATEST_END_S + slack_s:
+            raise InputError(f"the chunk would end in {ends_s:.3g} s, and the limit is {LATEST_END_S:g} s")
+        if ends_s <= 0:
+            raise LateChunk(f"all rows of the chunk are past: it ended {-ends_s:.3g} s ago, on the robot's clock")
+        if start_ns - chunk.age * 1e9 < self._started_ns - _STAMP_SLACK_NS:
+            raise LateChunk("the chunk answers an observation from before the loop started again")
+
+    def add(self, now_ns: int, arrival: Arrival, chunk: Chunk) -> None:
+        """Put a chunk in place of the rows that are due from its start on. Raises `InputError` as `check` does."""
+        self.check(now_ns, chunk, arrival.sender)
+        start_ns, half_period_ns = self._start_of(chunk, now_ns), self._period_ns / 2
+        observed_ns = start_ns - round(chunk.age * 1e9)
+        rows = [
+            Row(start_ns + round(index * self._period_ns), values, arrival, observed_ns, index + 1)
+            for index, values in enumerate(chunk.rows)
+        ]
+        if self._has_deltas and self._previous and chunk.start is not None:
+            # A second delta in a period that has had one would move the arm twice as far.
+            rows = [row for row in rows if row.due_ns > self._previous.due_ns + half_period_ns]
+            if not rows:
+                raise LateChunk("all rows of the chunk are past: an earlier chunk has filled their periods")
+        self._waiting = deque([*(row for row in self._waiting if row.due_ns < start_ns - half_period_ns), *rows])
+        self.goal_id = arrival.id
+
+    def take(self, now_ns: int) -> tuple[Row, ChunkRow]:
+        """Remove the rows that are due, and return the newest, as it was queued and as an input."""
+        before, row = self._previous, self._waiting.popleft()
+        while self.is_due(now_ns):
+            before, row = row, self._waiting.popleft()
+        self._previous = row
+        path = [before, row] if before and before.arrival.id == row.arrival.id else [row]
+        for later in self._waiting:
+            if path[-1].due_ns > row.due_ns + _LOOK_AHEAD_NS or later.due_ns > path[-1].due_ns + 1.5 * self._period_ns:
+                break
+            path.append(later)
+        # A chunk of one row is a single action, and more are likely to follow.
+        ends = path[-1] is row and row.number > 1
+        times, neighbours = tuple(one.due_ns / 1e9 for one in path), tuple(one.values for one in path)
+        return row, ChunkRow(row.values, times, neighbours, ends)
+
+    def clear(self) -> None:
+        self._waiting.clear()
+        self.goal_id = None
+
+    def _start_of(self, chunk: Chunk, now_ns: int) -> int:
+        return now_ns if chunk.start is None else round(chunk.start * 1e9)
