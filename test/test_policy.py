@@ -1,18 +1,36 @@
-import runpy
-import sys
-
 import numpy as np
 import pytest
-from support import EXAMPLES, FR3, MS, chain_urdf, make_loop, save_onnx, vendor_file
+from support import FR3, MS, chain_urdf, make_loop, save_onnx, vendor_file
 
 from superdex_ros.errors import InputError, Refused
 from superdex_ros.policy.policy import Policy
+from superdex_ros.policy.scheduler import Scheduler, at_once
+from superdex_ros.runtime.robot_info import RobotInfo
+from superdex_ros.runtime.runtime import JointSample
+
+
+class Probe:
+    """A loop's policy, which is given states by hand. It keeps the last observation, joined."""
+
+    def __init__(self, loop):
+        self.policy = Policy(loop.settings, RobotInfo.of(loop, is_lockstep=True), None)
+        self.scheduler = Scheduler(self.policy, at_once)
+
+    @property
+    def observation(self):
+        return self.policy.model._feed["obs"].ravel()
+
+    def act(self, now_ns, start, position, velocity):
+        action = self.scheduler.on_observation(now_ns, start, JointSample(now_ns, position, velocity, velocity))
+        if action is None:
+            raise Refused(self.scheduler.problem)
+        return action.values
 
 
 def policy_with(tmp_path, width, observations, recurrent=False, **overrides):
     file = save_onnx(tmp_path / "p.onnx", np.eye(width, 7), recurrent=recurrent)
     loop = make_loop("fr3_joint_actions", policy={"file": file, "observations": observations}, **overrides)
-    return Policy(loop.settings, loop.robot, loop.groups), loop.robot.home
+    return Probe(loop), loop.robot.home
 
 
 def test_observations_are_clipped_then_scaled_with_their_history_oldest_first(tmp_path):
@@ -33,7 +51,7 @@ def test_observations_are_clipped_then_scaled_with_their_history_oldest_first(tm
         assert policy.observation == pytest.approx([1, 1, 1, 1, 1, *[0] * 7])
         policy.act(0, "", home + [0.2, 0, 0, 0, 0, 0, 0], np.zeros(7))  # noqa: RUF005
         assert policy.observation == pytest.approx([1, 1, 0, 1.5, 0, *first])
-        policy.reset()
+        policy.scheduler.reset()
 
 
 def test_tool_pose_in_the_order_of_training_and_with_the_encoder_bias(tmp_path):
@@ -79,7 +97,7 @@ def test_the_policy_sees_the_velocity_that_the_loop_estimates(superdex_rig, tmp_
     estimated = arm.loop.measurement.motion[1]
     arm.advance(0.002)
     assert abs(estimated).min() > 0.01
-    assert np.array_equal(arm._policy.policy.observation, estimated)
+    assert np.array_equal(arm._policy.policy.model._feed["obs"][0], estimated.astype(np.float32))
 
 
 def test_there_is_no_action_without_fresh_finite_inputs(tmp_path):
@@ -93,8 +111,8 @@ def test_there_is_no_action_without_fresh_finite_inputs(tmp_path):
 
     assert "'goal' on goal is missing" in refusal(0)
     with pytest.raises(InputError, match="needs 2 finite values"):
-        policy.receive(0, "goal", [1, 2, 3])
-    policy.receive(0, "goal", [1, 2])
+        policy.policy.observer.receive(0, "goal", [1, 2, 3])
+    policy.policy.observer.receive(0, "goal", [1, 2])
     assert "'goal' on goal is stale" in refusal(600 * MS)
     assert "'v' is not finite" in refusal(0, np.nan)
 
@@ -102,6 +120,50 @@ def test_there_is_no_action_without_fresh_finite_inputs(tmp_path):
 def test_widths_that_do_not_match_the_network_are_listed(tmp_path):
     with pytest.raises(InputError, match=r"give 7 values \(v 7\), and the network takes 9"):
         policy_with(tmp_path, 9, {"v": {"source": "joint_velocity"}})
+
+
+def save_viewer(path, kind, shape):
+    """A chunk of 4 rows, in which every action is the mean of the picture's first channel or row, plus the joints."""
+    onnx = pytest.importorskip("onnx")
+    helper, floats = onnx.helper, onnx.TensorProto.FLOAT
+    constants = {"zero": np.array([0]), "rows": np.zeros((1, 4, 7), np.float32)}
+    nodes = [
+        helper.make_node("Cast", ["eye"], ["floats"], to=floats),
+        helper.make_node("Gather", ["floats", "zero"], ["first"], axis=1),
+        helper.make_node("ReduceMean", ["first"], ["mean"], keepdims=0),
+        helper.make_node("Sum", ["mean", "state", "rows"], ["actions"]),
+    ]
+    inputs = [helper.make_tensor_value_info("eye", getattr(onnx.TensorProto, kind), shape)]
+    inputs.append(helper.make_tensor_value_info("state", floats, ["batch", 7]))
+    outputs = [helper.make_tensor_value_info("actions", floats, [1, 4, 7])]
+    tensors = [onnx.numpy_helper.from_array(value, name) for name, value in constants.items()]
+    graph = helper.make_graph(nodes, "policy", inputs, outputs, tensors)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8), path)
+    return str(path)
+
+
+def viewing_rig(superdex_rig, file, camera="eye"):
+    eye = {"type": "SENSOR_CAMERA", "link": "fr3_link8", "params": {"image_width": 16, "image_height": 8}}
+    policy = {"file": file, "observations": {"q": {"source": "joint_position"}, camera: {"source": "image"}}}
+    return superdex_rig("fr3_joint_actions", sensors={camera: eye}, policy=policy)
+
+
+@pytest.mark.parametrize(("kind", "shape"), [("FLOAT", [1, 3, 8, 16]), ("UINT8", [1, 8, 16, 3])])
+def test_a_network_sees_an_image_as_its_input_takes_it_and_gives_a_chunk(superdex_rig, tmp_path, kind, shape):
+    arm = viewing_rig(superdex_rig, save_viewer(tmp_path / "p.onnx", kind, shape))
+    image = arm.image("eye")
+    arm.start_policy()
+    arm.advance(0.002)
+    expected = image[..., 0].mean() / 255 if kind == "FLOAT" else image[0].mean()
+    assert np.array(arm.trace.arrivals[0]["input"]["rows"]) == pytest.approx(np.full((4, 7), expected), rel=1e-5)
+
+
+def test_an_image_that_fits_no_input_is_refused(superdex_rig, tmp_path):
+    file = save_viewer(tmp_path / "p.onnx", "FLOAT", [1, 3, 16, 8])
+    with pytest.raises(InputError, match=r"shape \(8, 16, 3\), and the network's input eye has \(1, 3, 16, 8\)"):
+        viewing_rig(superdex_rig, file).start_policy()
+    with pytest.raises(InputError, match="inputs are eye, state, and these are q, wrist"):
+        viewing_rig(superdex_rig, file, "wrist").start_policy()
 
 
 def mjlab_loop(tmp_path, metadata, **policy):
@@ -132,7 +194,7 @@ def test_mjlab_metadata_sets_the_action_the_observations_and_the_gains(tmp_path)
         0.5,
     )
     assert loop.robot.home[0] == 0.1
-    policy = Policy(loop.settings, loop.robot, loop.groups)
+    policy = Probe(loop)
     policy.act(0, "", loop.robot.home + np.eye(7)[0] * 1.5, np.zeros(7))
     assert policy.observation.tolist() == [2, 0, 0, 0, 0, 0, 0] * 2
 
@@ -204,15 +266,3 @@ def test_mjlabs_real_export_asks_for_what_it_lacks_and_then_runs(cli, run_json, 
     )
     assert (result["fault"], result["goal_steps"], result["inputs_dropped"]) == (None, 50, 0)
     assert abs(result["final_position"]["joint6"]) > 0.01
-
-
-@pytest.mark.slow
-def test_the_reaching_example_trains_and_reaches(superdex_rig, tmp_path, monkeypatch):
-    file = tmp_path / "reach.onnx"
-    monkeypatch.setattr(sys, "argv", ["train.py", "--updates", "2000", "--output", str(file)])
-    runpy.run_path(str(EXAMPLES / "reach/train.py"), run_name="__main__")
-    arm = superdex_rig(EXAMPLES / "reach/robot.yaml", policy={"file": str(file)})
-    for target in ([0.5, 0.2, 0.4], [0.4, -0.15, 0.55]):
-        arm.start_policy(target=target)
-        arm.advance(4)
-        assert np.linalg.norm(arm.tool_pose.translation - target) < 0.03

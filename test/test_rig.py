@@ -169,3 +169,24 @@ def test_a_sweep_counts_any_exception_and_refuses_a_verdict_as_a_score():
     assert "KeyError" in sweep(lambda arm: arm.position["elbow"], "fr3", [0]).worst.failure
     with pytest.raises(InputError, match="True or False"):
         sweep(lambda arm: arm.at_rest(), "fr3", [0])
+
+
+def test_a_sweep_on_a_dask_cluster_gives_what_it_gives_here(write, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    goal = -0.5
+
+    def error(arm):
+        arm.send_joint_goal(fr3_joint2=goal)
+        arm.advance(0.3)
+        assert arm.session.sim.seed != 2, "unlucky"
+        return abs(arm.position["fr3_joint2"] - goal)
+
+    write("here/random.yaml", {"extends": "fr3", "sim": RANDOM})
+    options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        monkeypatch.chdir(tmp_path / "here")  # which the workers do not follow
+        result = sweep(error, "random.yaml", range(4), executor=client.get_executor())
+        assert client.submit(abs, -1).result() == 1
+    assert result == sweep(error, "random.yaml", range(4))
+    assert len({outcome.score for outcome in result.outcomes}) == 4
+    assert result.worst[:2] == (2, "unlucky")

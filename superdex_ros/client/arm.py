@@ -289,11 +289,13 @@ class Arm:
         numbers, shape = _numbers(rows, "the actions, in rows of one length,"), np.shape(rows)
         if len(shape) != 2 or not 0 < shape[0] <= MAX_ROWS:
             raise InputError(f"the actions have the shape {shape}, and need 1 to {MAX_ROWS} rows of one action each")
-        if start is not None:
-            (start,) = _numbers(start, "the start", 1)
-            if not abs(start - self.time) <= _DAY_S:  # it would not fit into a message
-                raise InputError(f"the start must be on the arm's clock, which is at {self.time:.3f} s, not {start:g}")
-        return self._send(Chunk(_rows(np.reshape(numbers, shape), "the actions", *shape), start))
+        table = _rows(np.reshape(numbers, shape), "the actions", *shape)
+        if start is None:
+            return self._send(Chunk(table))
+        (start,) = _numbers(start, "the start", 1)
+        if not abs(start - self.time) <= _DAY_S:  # it would not fit into a message
+            raise InputError(f"the start must be on the arm's clock, which is at {self.time:.3f} s, not {start:g}")
+        return self._send(Chunk(table, round(start * 1e9)))
 
     # Waiting
 

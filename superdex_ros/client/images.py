@@ -62,9 +62,8 @@ class CameraFeed:
         if message.encoding not in _MODES:
             raise Refused(f"{self._subject} sends {message.encoding!r}. Use a topic with one of: {', '.join(_MODES)}")
         mode, raw_mode = _MODES[message.encoding]
-        try:
-            image = Image.frombytes(mode, (message.width, message.height), message.data, "raw", raw_mode, message.step)
-            pixels = fitted(np.array(image.convert("RGB")), self._camera.width, self._camera.height)
-        except (ValueError, ZeroDivisionError):
-            raise Refused(f"{self._subject} sent an image whose data does not fill its size") from None
-        return Frame(stamp_ns / 1e9, pixels)
+        width, height, step = message.width, message.height, message.step
+        if not 0 < width * len(raw_mode) * height <= step * height <= len(message.data):
+            raise Refused(f"{self._subject} sent an image whose data does not fill its size")
+        image = Image.frombytes(mode, (width, height), message.data, "raw", raw_mode, step).convert("RGB")
+        return Frame(stamp_ns / 1e9, fitted(np.array(image), self._camera.width, self._camera.height))

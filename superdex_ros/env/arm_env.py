@@ -23,7 +23,7 @@ _FIRST_TOPIC_S = 5.0
 Info = dict[str, Any]
 
 
-class ArmEnv(gymnasium.Env[Observed, Any]):
+class ArmEnv(gymnasium.Env[Any, Any]):
     """A Gymnasium environment whose spaces come from the arm's config. Closing it closes the arm."""
 
     def __init__(

@@ -67,19 +67,19 @@ class RowQueue:
             raise InputError(f"the chunk would end in {ends_s:.3g} s, and the limit is {LATEST_END_S:g} s")
         if ends_s <= 0:
             raise LateChunk(f"all rows of the chunk are past: it ended {-ends_s:.3g} s ago, on the robot's clock")
-        if start_ns - chunk.age * 1e9 < self._started_ns - _STAMP_SLACK_NS:
+        if start_ns - chunk.age_ns < self._started_ns - _STAMP_SLACK_NS:
             raise LateChunk("the chunk answers an observation from before the loop started again")
 
     def add(self, now_ns: int, arrival: Arrival, chunk: Chunk) -> None:
         """Put a chunk in place of the rows that are due from its start on. Raises `InputError` as `check` does."""
         self.check(now_ns, chunk, arrival.sender)
         start_ns, half_period_ns = self._start_of(chunk, now_ns), self._period_ns / 2
-        observed_ns = start_ns - round(chunk.age * 1e9)
+        observed_ns = start_ns - chunk.age_ns
         rows = [
             Row(start_ns + round(index * self._period_ns), values, arrival, observed_ns, index + 1)
             for index, values in enumerate(chunk.rows)
         ]
-        if self._has_deltas and self._previous and chunk.start is not None:
+        if self._has_deltas and self._previous and chunk.start_ns is not None:
             # A second delta in a period that has had one would move the arm twice as far.
             rows = [row for row in rows if row.due_ns > self._previous.due_ns + half_period_ns]
             if not rows:
@@ -100,12 +100,12 @@ class RowQueue:
             path.append(later)
         # A chunk of one row is a single action, and more are likely to follow.
         ends = path[-1] is row and row.number > 1
-        times, neighbours = tuple(one.due_ns / 1e9 for one in path), tuple(one.values for one in path)
-        return row, ChunkRow(row.values, times, neighbours, ends)
+        times_ns, neighbours = tuple(one.due_ns for one in path), tuple(one.values for one in path)
+        return row, ChunkRow(row.values, times_ns, neighbours, ends)
 
     def clear(self) -> None:
         self._waiting.clear()
         self.goal_id = None
 
     def _start_of(self, chunk: Chunk, now_ns: int) -> int:
-        return now_ns if chunk.start is None else round(chunk.start * 1e9)
+        return now_ns if chunk.start_ns is None else chunk.start_ns

@@ -37,9 +37,9 @@ class Goal(NamedTuple):
 
 
 class Upcoming(NamedTuple):
-    """The goals around a motion's own, where they are known, and their times in s on the loop's clock."""
+    """The goals around a motion's own, where they are known, and their times on the loop's clock."""
 
-    times: Sequence[float]
+    times_ns: Sequence[int]
     goals: Sequence[Goal]
 
 

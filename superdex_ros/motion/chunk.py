@@ -8,7 +8,7 @@ import numpy as np
 from superdex_ros.arrays import Array
 from superdex_ros.errors import InputError
 from superdex_ros.motion.action import Action
-from superdex_ros.motion.base import MAX_MAGNITUDE, Abilities, Goal, Input, Motion, Upcoming, on_nearest_turn
+from superdex_ros.motion.base import Abilities, Goal, Input, Motion, Upcoming, on_nearest_turn
 from superdex_ros.motion.following.trajectory import Rows
 from superdex_ros.motion.parts import ActionTarget, Measured
 
@@ -17,15 +17,15 @@ MAX_ROWS = 500
 
 @dataclass(frozen=True)
 class Chunk(Input):
-    """Actions, of which row i is due at `start` plus i goal periods. With no rows, it ends the chunk before it.
+    """Actions, of which row i is due at `start_ns` plus i goal periods. With no rows, it ends the chunk before it.
 
-    `start` is in s on the clock of whoever is given the chunk, and None is at once.
-    `age` is how old the observation behind it is at `start`, in s.
+    The start is on the clock of whoever is given the chunk, and None is at once.
+    `age_ns` is how old the observation behind it is at the start.
     """
 
     rows: Rows
-    start: float | None = None
-    age: float = 0.0
+    start_ns: int | None = None
+    age_ns: int = 0
 
     is_urgent = True
     is_planned_on_arrival = False
@@ -38,8 +38,6 @@ class Chunk(Input):
                 Action(row).check(abilities)
             except InputError as error:
                 raise InputError(f"row {number}: {error}" if len(self.rows) > 1 else str(error)) from None
-        if not abs(self.start or 0.0) <= MAX_MAGNITUDE**2:
-            raise InputError(f"the chunk's start must be a time in s, not {self.start:g}")
 
     def plan(self, abilities: Abilities, present: Mapping[str, Motion], measured: Array) -> list[Motion]:
         """Nothing, since each row is planned when it is due."""
@@ -48,9 +46,9 @@ class Chunk(Input):
 
 @dataclass(frozen=True)
 class ChunkRow(Action):
-    """The row that is due, with the rows around it and their times in s on the loop's clock. It is one of them."""
+    """The row that is due, with the rows around it and their times on the loop's clock. It is one of them."""
 
-    times: tuple[float, ...]
+    times_ns: tuple[int, ...]
     neighbours: Rows
     ends_a_chunk: bool  # whether nothing is to go on after its period
 
@@ -63,7 +61,7 @@ class ChunkRow(Action):
         if on_a_path and len(self.neighbours) > 1:
             targets = [_target(abilities, row, motions, measured) for row in self.neighbours]
             for motion in on_a_path:
-                motion.upcoming = Upcoming(self.times, [_goal(motion, target) for target in targets])
+                motion.upcoming = Upcoming(self.times_ns, [_goal(motion, target) for target in targets])
         return motions
 
 

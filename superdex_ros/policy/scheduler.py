@@ -186,7 +186,7 @@ class Scheduler:
         self._rows, self._rows_from_ns = rows, start_ns
         if len(rows) == 1:
             return Action(tuple(rows[0].tolist()))
-        return Chunk(tuple(map(tuple, rows.tolist())), start_ns / 1e9, (start_ns - request.observed_ns) / 1e9)
+        return Chunk(tuple(map(tuple, rows.tolist())), start_ns, start_ns - request.observed_ns)
 
     def _fail(self, now_ns: int, error: Refused) -> Chunk | None:
         """Wait for a policy that has yet to come up. Any other failure stops it, and the rows that it has sent."""

@@ -1,6 +1,7 @@
 """A policy on a server that speaks openpi's protocol: msgpack over a websocket, one reply for each request."""
 
 import os
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Server(Model):
         self._errors = (OSError, import_extra("websockets.exceptions", _PACKAGES).WebSocketException)
         self._msgpack = import_extra("msgpack", _PACKAGES)
         self._connection: Any = None
+        self._closing = ExitStack()
 
     def infer(self, observed: Observed, prompt: str | None) -> Any:
         try:
@@ -32,11 +34,13 @@ class Server(Model):
         except self._errors as error:
             # A reply has no id, so one that came later would pass for the answer to the next request.
             self.close()
-            is_silent = isinstance(error, TimeoutError)
-            raise NoAnswer(f"did not answer within {self._timeout_s:g} s" if is_silent else f"is gone: {error}") from None
+            if isinstance(error, TimeoutError):
+                raise NoAnswer(f"did not answer within {self._timeout_s:g} s") from None
+            raise NoAnswer(f"is gone: {error}") from None
         if isinstance(reply, str):  # a traceback, after which the server hangs up
             self.close()
-            raise Refused(f"failed: {shortened(reply.strip().rpartition(chr(10))[2], 300)}")
+            last_line = reply.strip().rpartition("\n")[2]
+            raise Refused(f"failed: {shortened(last_line, 300)}")
         answer = self._msgpack.unpackb(reply, object_hook=_unpacked)
         if not isinstance(answer, dict) or "actions" not in answer:
             raise Refused("sent a reply with no 'actions'")
@@ -47,13 +51,12 @@ class Server(Model):
         self.close()
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+        self._connection = None
+        self._closing.close()
 
     def _connect(self) -> Any:
         key = os.environ.get(API_KEY_VARIABLE)
-        self._connection = connection = self._client.connect(
+        opening = self._client.connect(
             self.name,
             additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
             compression=None,
@@ -63,6 +66,7 @@ class Server(Model):
             ping_interval=None,  # the server answers no ping while it infers
             max_size=_MAX_REPLY_BYTES,
         )
+        self._connection = connection = self._closing.enter_context(opening)
         connection.recv(self._timeout_s)  # its metadata
         return connection
 

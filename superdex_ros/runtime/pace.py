@@ -65,8 +65,8 @@ class Pace(ABC):
         if is_answer and label != self.observation_label:
             reason = "it answers an observation from before the loop started again"
             return runtime.loop.inputs.refuse(now_ns, type(sent), reason, "inactive")
-        if isinstance(sent, Chunk) and sent.start is not None:
-            sent = dataclasses.replace(sent, start=sent.start + runtime.clock_offset_ns / 1e9)
+        if isinstance(sent, Chunk) and sent.start_ns is not None:
+            sent = dataclasses.replace(sent, start_ns=sent.start_ns + runtime.clock_offset_ns)
         record = runtime.loop.submit(now_ns, sent, runtime.merger.state(), POLICY if is_answer else sender)
         if is_answer and isinstance(sent, Action):
             self._policy_is_answering = True

@@ -335,7 +335,7 @@ def test_the_policy_node_answers_each_observation_and_is_reset_with_the_loop(ben
 
     bench.wait(lambda: len(answers("start 2")) > 1)
     assert answers("start 1")[:2] == answers("start 2")[:2] == pytest.approx([0.41, 0.42])
-    assert node.policy._robot.prefab.as_data() == controller.runtime.loop.robot.prefab.as_data()
+    assert node.scheduler.policy.observer._robot.prefab.as_data() == controller.runtime.loop.robot.prefab.as_data()
 
 
 def test_two_nodes_stop_with_each_other(bench):

@@ -71,7 +71,8 @@ class Camera:
     @classmethod
     def of(cls, name: str, sensor: CameraSensor, settings: Settings) -> "Camera":
         entry, params = settings.sensors.get(name), with_defaults(sensor.params)
-        return cls(entry.topic if entry and entry.topic else f"{name}/image_raw", params.image_width, params.image_height)
+        topic = entry.topic if entry and entry.topic else f"{name}/image_raw"
+        return cls(topic, params.image_width, params.image_height)
 
 
 def cameras_among(sensors: Sequence[Created]) -> dict[str, CameraSensor]:

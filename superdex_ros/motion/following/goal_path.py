@@ -63,9 +63,14 @@ class _Fits(NamedTuple):
 
 
 class Path(ABC):
-    """What a stream follows. Points are flat arrays, and times are in s."""
+    """What a stream follows. Points are flat arrays, and times are in s since `origin_ns`."""
 
+    origin_ns: int  # on the loop's clock. With times from there, rounding is the same whenever a motion is repeated
     braking_s = 0.0  # its follower stops within the way of this time, and keeps this up to date
+
+    def seconds(self, time_ns: int) -> float:
+        """A time on the loop's clock as one of this path's."""
+        return (time_ns - self.origin_ns) / 1e9
 
     @property
     @abstractmethod
@@ -84,12 +89,12 @@ class Path(ABC):
 class GoalPath(Path):
     """The path that the goals so far suggest."""
 
-    def __init__(self, size: Callable[[Array], float], trailing_s: float) -> None:
+    def __init__(self, size: Callable[[Array], float], trailing_s: float, origin_ns: int) -> None:
         """`size` gives the length of a difference of two goals in m.
 
         In a hard stop, the arm passes its reference by as far as it goes in `trailing_s`.
         """
-        self._size, self._trailing_s = size, trailing_s
+        self._size, self._trailing_s, self.origin_ns = size, trailing_s, origin_ns
         self._fits = self._before_bunch = _Fits()
         self._heard_at = -math.inf  # when any goal last came
         self._bunch_time = -math.inf  # of the first of the goals that came together with the newest

@@ -1,6 +1,8 @@
 """The path through goals whose times are known in advance, as those of a chunk's rows are. It needs no delay."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,8 +17,10 @@ _LEAST_SPEED = 1e-9
 class KnownPath(Path):
     """A cubic spline through at least two points."""
 
-    def __init__(self, times: Array, points: Array, goal: Array, lead_s: float) -> None:
+    def __init__(self, times_ns: Sequence[int], points: Array, goal: Array, lead_s: float) -> None:
         """`goal` is the point that is due now. The path is followed `lead_s` early, for what the arm will lag."""
+        self.origin_ns = times_ns[0]
+        times = np.array([self.seconds(time_ns) for time_ns in times_ns])
         velocities = natural_velocities(times, points)
         steps = np.diff(points, axis=0)
         velocities[[0, -1]] = (steps / np.diff(times)[:, None])[[0, -1]]
@@ -36,7 +40,8 @@ class KnownPath(Path):
 
     def at(self, time: float, later: tuple[float, ...]) -> list[Array]:
         points = [self._spline.at(self._eased(time + self._lead_s + seconds)) for seconds in later]
-        self._speed = math.dist(points[-1], points[-2]) / (later[-1] - later[-2])
+        legs = pairwise(zip(later, points, strict=True))
+        self._speed = max(math.dist(one, other) / (end - start) for (start, one), (end, other) in legs if end > start)
         return points
 
     def _eased(self, time: float) -> float:

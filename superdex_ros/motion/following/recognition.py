@@ -21,7 +21,7 @@ class StreamRecognizer:
 
     def expects_more(self, now_ns: int) -> bool:
         """Whether the next goal may be one to follow, and so should not wait for a goal step."""
-        return bool(self._path and self._path.expects_more(now_ns / 1e9))
+        return bool(self._path and self._path.expects_more(self._path.seconds(now_ns)))
 
     def mark(self, now_ns: int, motion: Motion, earlier: Motion, *, earlier_is_active: bool) -> None:
         """Mark a motion that has not begun, if its goal continues a stream."""
@@ -47,9 +47,10 @@ class StreamRecognizer:
             self._path = None
             return kind(motion, kind.known_path(motion, motion.upcoming), earlier)
         if not (self._path and motion.is_streamed and _is_near(motion, earlier)):
-            self._path = kind.new_path(motion.reference)
-        self._path.add(now_ns / 1e9, kind.flattened(motion.goal, self._path.newest))
-        return kind(motion, self._path, earlier) if self._path.is_moving(now_ns / 1e9) else None
+            self._path = kind.new_path(motion.reference, now_ns)
+        now = self._path.seconds(now_ns)
+        self._path.add(now, kind.flattened(motion.goal, self._path.newest))
+        return kind(motion, self._path, earlier) if self._path.is_moving(now) else None
 
 
 def _is_near(motion: Motion, earlier: Motion) -> bool:

@@ -47,15 +47,16 @@ class Stream(Motion):
         self._target = self._newest = self._later_step = move.goal.position
 
     @classmethod
-    def new_path(cls, reference: GroupReference) -> GoalPath:
+    def new_path(cls, reference: GroupReference, now_ns: int) -> GoalPath:
         is_on_effort = reference.robot.mask(reference.robot.on_effort)[reference.dofs].any()
-        return GoalPath(lambda change: cls._size(reference, change), _TRAILING_ON_EFFORT_S if is_on_effort else 0.0)
+        trailing_s = _TRAILING_ON_EFFORT_S if is_on_effort else 0.0
+        return GoalPath(lambda change: cls._size(reference, change), trailing_s, now_ns)
 
     @classmethod
     def known_path(cls, move: Motion, upcoming: Upcoming) -> KnownPath:
         point = cls.flattened(move.goal, None)
         points = np.array([cls.flattened(goal, point) for goal in upcoming.goals])
-        return KnownPath(np.array(upcoming.times), points, point, move.reference.lead_s)
+        return KnownPath(upcoming.times_ns, points, point, move.reference.lead_s)
 
     @staticmethod
     @abstractmethod
@@ -74,7 +75,7 @@ class Stream(Motion):
     def advance(self, now_ns: int, measured: Array) -> None:
         setpoint, steering = self.reference.setpoint, self._steering
         if not self._periods_left:
-            self._look(now_ns / 1e9)
+            self._look(self._path.seconds(now_ns))
         self._step = self._step + (self._later_step - self._step) / self._periods_left
         self._periods_left -= 1
         wanted = self._slid(self._step + steering.correction(self._target - setpoint.position))

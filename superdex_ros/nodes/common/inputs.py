@@ -1,7 +1,8 @@
 """The topics on which a controller takes its inputs.
 
 A sender knows its input in `~/status` by a tag: the stamp of its message in ns, or an action's label. The stamp of
-a trajectory or a chunk is its start, so its tag is its frame_id. A sender may add "@" and its own name to the frame_id or the label.
+a trajectory or a chunk is its start, so its tag is its frame_id. A sender may add "@" and its own name to the
+frame_id or the label.
 """
 
 import time
@@ -91,10 +92,10 @@ def _read_chunk(message: Any, envelope: Envelope) -> Input:
     if any(times[1:]) and abs((spacing := (times[-1] - times[0]) / (len(times) - 1)) / period - 1) > _SPACING_ERROR:
         problem = f"the chunk's rows are {spacing * 1e3:.1f} ms apart, and the goal period is {period * 1e3:.1f} ms"
         raise InputError(f"{problem}. Set rates.goal to the policy's rate")
-    rows, first = tuple(tuple(point.positions) for point in message.points), times[0] if times else 0.0
-    if observed_ns := stamp_ns(message):
-        return Chunk(rows, observed_ns / 1e9 + first, first)
-    return Chunk(rows, envelope.robot_time_ns / 1e9 + first if first else None)
+    rows, delay_ns = tuple(tuple(point.positions) for point in message.points), round(times[0] * 1e9) if times else 0
+    if not (stamp_ns(message) or delay_ns):
+        return Chunk(rows)
+    return Chunk(rows, (stamp_ns(message) or envelope.robot_time_ns) + delay_ns, delay_ns)
 
 
 def _read_twist(message: Any, envelope: Envelope) -> Input:
@@ -192,9 +193,9 @@ def _action_message(values: Sequence[float], label: str) -> Any:
 def _chunk_message(sent: Chunk, label: str) -> Any:
     message = JointTrajectory(points=[JointTrajectoryPoint(positions=array("d", row)) for row in sent.rows])
     message.header.frame_id = label
-    if sent.start is not None:
-        message.header.stamp = stamp(round((sent.start - sent.age) * 1e9) or 1)  # zero would mean now
-        message.points[0].time_from_start = duration(sent.age)
+    if sent.start_ns is not None:
+        message.header.stamp = stamp(sent.start_ns - sent.age_ns or 1)  # zero would mean now
+        message.points[0].time_from_start = duration(sent.age_ns / 1e9)
     return message
 
 
