@@ -160,3 +160,30 @@ class ArmSuite:
         goal.wait()
         with pytest.raises(InputError, match=r"gains\.soft\.arm\.kd"):
             arm.set_gains("arm", kd=[1, 2])
+
+    def test_a_chunk_is_played_on_the_arms_clock(self, arm):
+        arm.advance(0.1)
+        start = arm.time - 0.05
+        goal = arm.send_actions(np.outer(np.arange(120) / 300, np.eye(7)[0]), start)  # 0.05 rad/s, for 4 s
+        arm.run_until(lambda: arm.position["fr3_joint1"] > 0.06, timeout=60)
+        seen = arm.observe()
+        assert seen.position["fr3_joint1"] == pytest.approx(min(0.05 * (seen.time - start), 0.198), abs=0.005)
+        goal.wait()
+        with pytest.raises(InputError, match="all rows of the chunk are past"):
+            arm.send_actions(np.zeros((3, 7)), start)
+
+    def test_an_environment_steps_is_truncated_by_a_stop_and_goes_home(self, arm):
+        pytest.importorskip("gymnasium")
+        from superdex_ros.env import ArmEnv
+
+        env = ArmEnv(arm, cameras=[])
+        env.reset()
+        start = arm.time
+        for _ in range(20):
+            observation, *_, truncated, info = env.step(0.1 * np.eye(7)[0])
+        assert (truncated, info, arm.time - start > 0.6) == (False, {}, True)
+        assert observation["joint_position"] == pytest.approx(0.05 * np.eye(7)[0], abs=0.01)
+        arm.stop()
+        assert env.step(np.zeros(7))[3:] == (True, {"fault": "stopped on request"})
+        observation, _ = env.reset(options={"recover": True})
+        assert observation["joint_position"] == pytest.approx(np.zeros(7), abs=0.01)

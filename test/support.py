@@ -104,9 +104,9 @@ def fr3_with_hand(write):
     return {"description": str(write("fr3_hand.urdf", urdf)), "drivers": {"hand": driver}}
 
 
-def two_fr3s(write):
+def two_fr3s(write, model="fr3"):
     """A config for two FR3s in one description. The right one is turned by a quarter turn."""
-    urdf = (ROOT / "config/models/fr3.urdf").read_text()
+    urdf = (ROOT / f"config/models/{model}.urdf").read_text()
     inner = urdf[urdf.index('<link name="fr3_link0"') : urdf.index("</robot>")]
     parts, drivers, controllers = ['<robot name="two"><link name="table"/>'], {}, {}
     profile = as_data(load_settings("fr3"))

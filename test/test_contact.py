@@ -1,10 +1,12 @@
 """The tool's wrench, and the stop at an unexpected contact."""
 
+import json
 import math
 
 import numpy as np
 import pytest
 from streams import circle, stream
+from support import FR3, two_fr3s
 from touching import TABLE_CUBE, contact_force, forces_while
 
 from superdex_ros import Rig
@@ -156,3 +158,15 @@ def test_an_arm_that_would_sink_under_what_it_holds_does_not_float(superdex_rig,
         arm.set_mode("guide")
     arm.send_gripper_goal(1).wait()
     arm.set_mode("guide")
+
+
+def test_only_the_arm_whose_gripper_holds_is_allowed_for_an_objects_weight(superdex_rig, write):
+    config = json.loads(two_fr3s(write, "fr3_hand").read_text())
+    joints = [name.replace("fr3", side) for side in ("left", "right") for name in FR3]
+    config |= {key: dict(zip(joints, config[key], strict=True)) for key in ("home", "armature")}
+    config["drivers"]["hand"] = {"type": "franka_gripper", "joints": ["left_finger_joint1"]}
+    robot = superdex_rig(write("hands.yaml", config))
+    assert robot.trace.groups.grippers[0].jaws.force is None  # and yet the trace can be read
+    motions = robot.loop.motions
+    motions.grips[robot.grippers[0]].is_holding = True
+    assert [motions.carries_an_object(arm) for arm in ("left", "right")] == [True, False]

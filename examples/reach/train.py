@@ -10,12 +10,12 @@ import gymnasium
 import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from task import make_env
+from task import MovingTarget, make_env
 
 from superdex_ros import Rig
 
 HERE = Path(__file__).parent
-EPISODE_STEPS = 80
+EPISODE_STEPS = 400
 # Training takes fewer control and physics steps than deployment, which about halves its time.
 COARSE = {"rates": {"control": 200}, "sim": {"timestep": 0.005}}
 
@@ -43,9 +43,10 @@ class Exported(torch.nn.Module):
 
 
 def train(steps: int) -> SAC:
-    env = gymnasium.wrappers.TimeLimit(make_env(Rig(HERE / "robot.yaml", COARSE)), EPISODE_STEPS)
+    env = gymnasium.wrappers.TimeLimit(MovingTarget(make_env(Rig(HERE / "robot.yaml", COARSE))), EPISODE_STEPS)
     network = {"features_extractor_class": Features, "net_arch": [128, 128]}
-    model = SAC("MultiInputPolicy", env, learning_rate=1e-3, gamma=0.9, policy_kwargs=network, seed=0, device="cpu")
+    options = {"learning_rate": 1e-3, "gamma": 0.9, "batch_size": 128, "seed": 0, "device": "cpu"}
+    model = SAC("MultiInputPolicy", env, policy_kwargs=network, **options)
     model.learn(steps, progress_bar=True)
     env.close()
     return model

@@ -28,11 +28,10 @@ def check_switch(mode: Mode, measurement: Measurement, motions: MotionCoordinato
         raise Refused(f"{refusal}: {fault.reason}") from None
     if unfelt := [arm for arm in sorted(mode.arms_needing_a_wrench) if mode.wrenches[arm].wrench is None]:
         raise Refused(f"{refusal}: it needs the wrench of {unfelt[0]!r}, and the sensor's topic has not been heard")
-    if any(grip.is_holding for grip in motions.grips.values()):
-        for arm in sorted(mode.floating_arms & mode.wrenches.keys()):
-            wrench = mode.wrenches[arm].wrench
-            if wrench is not None and (weight := robot.down.dot(wrench[:3])) > _FLOATING_LOAD:
-                raise Refused(f"{refusal}: the arm would sink under the {weight:.0f} N that it holds. Put that down")
+    for arm in filter(motions.carries_an_object, sorted(mode.floating_arms & mode.wrenches.keys())):
+        wrench = mode.wrenches[arm].wrench
+        if wrench is not None and (weight := robot.down.dot(wrench[:3])) > _FLOATING_LOAD:
+            raise Refused(f"{refusal}: the arm would sink under the {weight:.0f} N that it holds. Put that down")
     is_too_fast = abs(measurement.motion[1]) > _SPEED_SHARE * robot.velocity_limit
     if names := robot.names(joint for joint in robot.driven if is_too_fast[joint]):
         raise Refused(f"{refusal}: {names[0]} is near its velocity limit. Let the arm slow down first")

@@ -25,7 +25,7 @@ class Jaws:
     open: tuple[float, ...]  # empty, as `closed` is, where neither the config nor the description tells
     closed: tuple[float, ...]
     levers: tuple[float, ...]  # the joint's effort for each N with which a finger presses
-    force: float | None  # N, until a goal gives another
+    force: float | None = None  # N, until a goal gives another
 
     def position(self, opening: float) -> Array:
         """Where the joints are at this opening: 0 is closed, and 1 is open."""

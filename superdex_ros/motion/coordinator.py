@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from superdex_ros.arrays import Array, frozen
-from superdex_ros.model.groups import Groups
+from superdex_ros.model.groups import Groups, carries
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import TransformRT
 from superdex_ros.motion.base import Input, Motion
@@ -67,6 +67,10 @@ class MotionCoordinator:
         self.has_jumped = False  # whether a reference was stepped in the last period
         self._will_jump = False
         self.grips = {group.name: Grip(self.reference.groups[group.name]) for group in groups.grippers}
+        self._carried = {
+            arm.name: [self.grips[one.name] for one in groups.grippers if carries(robot.prefab, arm, one)]
+            for arm in groups.arms
+        }
         self.pushes = Pushes(self.reference, self.ended)
         self._tasks: dict[str, _Task] = {}
         self._failures: dict[int, GoalStatus] = {}  # of goals whose other groups are still on their way
@@ -82,6 +86,10 @@ class MotionCoordinator:
         if self._goals is None:
             self._goals = self._gather_goals()
         return self._goals
+
+    def carries_an_object(self, arm: str) -> bool:
+        """Whether a gripper on this arm holds something."""
+        return any(grip.is_holding for grip in self._carried[arm])
 
     def hold(self, position: Array) -> None:
         """Start anew, at rest at this position of every DOF."""

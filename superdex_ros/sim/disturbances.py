@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import compress
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from superdex_ros.arrays import Array
+from superdex_ros.arrays import Array, Indices
 from superdex_ros.errors import InputError
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.settings.sim_keys import DisturbanceSettings
@@ -57,6 +58,15 @@ class Wire(Generic[T]):
         return newest
 
 
+def _in_order(names: tuple[str, ...], order: Indices) -> tuple[tuple[str, ...], Indices]:
+    return tuple(names[index] for index in order), order
+
+
+@lru_cache(maxsize=8)
+def _sorted(names: tuple[str, ...]) -> tuple[tuple[str, ...], Indices]:
+    return _in_order(names, np.argsort(names))
+
+
 class Disturbances:
     """The config's `sim.faults`, and those that a test has injected in this episode."""
 
@@ -81,6 +91,8 @@ class Disturbances:
             self.add(disturbance, f"sim.faults.{index}")
 
     def active(self, kind: str, now_ns: int) -> list[DisturbanceSettings]:
+        if not self._all:
+            return []
         return [
             one for one in self._all if one.kind == kind and 0 <= now_ns - round(one.start * 1e9) < one.duration * 1e9
         ]
@@ -112,9 +124,9 @@ class Disturbances:
         for name in fields:
             for disturbance in self.active(f"nan_{name}", now_ns):
                 fields[name] = np.where(self._chosen(disturbance), np.nan, fields[name])
-        shuffled = self.active("shuffled_joints", now_ns)
-        order = self._random.permutation(len(report.names)) if shuffled else np.argsort(report.names)
-        names = tuple(report.names[index] for index in order)
+        names, order = _sorted(report.names)
+        if self.active("shuffled_joints", now_ns):
+            names, order = _in_order(report.names, self._random.permutation(len(names)))
         position, velocity, effort = (values[order] for values in fields.values())
         return Report(report.measured_ns, names, position, velocity, effort, report.wrenches)
 

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import rclpy
@@ -9,17 +10,18 @@ from arm_suite import CONFIG, ArmSuite, bring_home, readme_script
 from bench import PATIENCE_S, Bench
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Image, JointState
 from support import two_fr3s
 
 from superdex_ros import Faulted, GoalFailed, connect
 from superdex_ros.errors import InputError, Refused
-from superdex_ros.nodes.common.messages import stamp_ns, to_status
+from superdex_ros.nodes.common.messages import stamp, stamp_ns, to_status
 
 
-def start_nodes(bench, config, **parameters):
+def start_nodes(bench, config, sim_config=None, **parameters):
     """Gives the controller's process."""
-    bench.node_process("sim", config=config, lockstep=True, speed=4.0, autostart=True, lockstep_timeout=PATIENCE_S)
+    sim_config = sim_config or config
+    bench.node_process("sim", config=sim_config, lockstep=True, speed=4.0, autostart=True, lockstep_timeout=PATIENCE_S)
     return bench.node_process("controller", **{"config": config, "lockstep": True, "autostart": True} | parameters)
 
 
@@ -32,7 +34,10 @@ class TestLockstepNodes(ArmSuite):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("ROS_HOME", str(folder))
             bench = Bench(folder)
-            start_nodes(bench, bench.config(CONFIG, rates={"control": 125}, sim={"timestep": 0.004}))
+            coarse = {"rates": {"control": 125}, "sim": {"timestep": 0.004}}
+            # The simulator is not told of the camera, so that a test can play a real one.
+            eye = {"type": "SENSOR_CAMERA", "topic": "d435/image", "params": {"image_width": 4, "image_height": 2}}
+            start_nodes(bench, bench.config(CONFIG, sensors={"eye": eye}, **coarse), bench.config(CONFIG, **coarse))
             yield bench
             bench.close()
 
@@ -81,6 +86,19 @@ except KeyboardInterrupt:
             mine.wait()
         with pytest.raises(Refused, match="closed"):
             other.home()
+
+    def test_a_real_cameras_picture_has_the_configs_size_and_its_own_stamp(self, nodes, arm):
+        publisher = nodes.entities.publisher(Image, "d435/image", 1)
+        with ThreadPoolExecutor(1) as pool:
+            seen, stamps = pool.submit(arm.observe, ["eye"]), []
+            while not seen.done():
+                stamps.append(round(arm.time * 1e9))
+                image = Image(width=8, height=4, step=24, encoding="bgr8", data=[1, 2, 3] * 32)
+                image.header.stamp = stamp(stamps[-1])
+                publisher.publish(image)
+                nodes.idle(0.02)
+        assert seen.result().images["eye"].tolist() == [[[3, 2, 1]] * 4] * 2
+        assert round(seen.result().image_times["eye"] * 1e9) in stamps
 
     def test_every_stamp_is_on_the_simulators_clock(self, nodes, arm):
         topics = dict.fromkeys(("state", "measured", "goal", "reference", "command"), JointState)

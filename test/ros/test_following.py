@@ -9,9 +9,10 @@ from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import Joy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint, MultiDOFJointTrajectory
 
-from superdex_ros.loop import Action, JointGoal, PoseGoal, Trajectory, Twist
+from superdex_ros.errors import InputError
+from superdex_ros.loop import Action, Chunk, JointGoal, PoseGoal, Trajectory, Twist
 from superdex_ros.nodes.common.inputs import Envelope, input_message, input_topics, marks_of
-from superdex_ros.nodes.common.messages import stamp
+from superdex_ros.nodes.common.messages import duration, stamp
 from superdex_ros.nodes.controller.node import ControllerNode
 from superdex_ros.nodes.sim.node import SimNode
 
@@ -22,6 +23,9 @@ from superdex_ros.nodes.sim.node import SimNode
         JointGoal(("a",), (0.5,)),
         PoseGoal((1.0, 2.0, 3.0), None, "base", "left"),
         Action((1.0, 2.0)),
+        Chunk(((1.0, 2.0), (3.0, 4.0)), 1_800_000_000_123_456_789, 250_000_000),
+        Chunk(((1.0, 2.0),)),
+        Chunk(()),
         Twist((1.0, 2.0, 3.0), (4.0, 5.0, 6.0), "tool", None, "left"),
         Twist((1.0, 2.0, 3.0), (4.0, 5.0, 6.0), "", 1.25),
         Trajectory(("a", "b"), (0.0, 1.5), ((1.0, 2.0), (3.0, 4.0)), ((5.0, 6.0), (0.0, 0.0))),
@@ -31,6 +35,19 @@ def test_an_input_its_tag_and_its_sender_survive_their_message(sent):
     name, message = input_message(sent, 12_345_678_901, "hand")
     topic, (tag, frame, sender) = input_topics(["left"])[name], marks_of(message)
     assert (topic.read(message, Envelope(topic.arm, frame, 0, 0.1)), tag, sender) == (sent, "12345678901", "hand")
+
+
+def test_a_chunks_rows_must_be_a_goal_period_apart_if_they_have_times():
+    def read(times, **fields):
+        points = [JointTrajectoryPoint(positions=[1.0], time_from_start=duration(one)) for one in times]
+        return input_topics([])["action_chunk"].read(JointTrajectory(points=points, **fields), Envelope("", "", 7, 0.1))
+
+    assert read([0, 0.1, 0.2]) == read([0, 0, 0]) == Chunk(((1.0,),) * 3)
+    assert read([0.1, 0.2]).start_ns == 100_000_007
+    with pytest.raises(InputError, match=r"50\.0 ms apart, and the goal period is 100\.0 ms"):
+        read([0, 0.05, 0.1])
+    with pytest.raises(InputError, match="Leave joint_names empty"):
+        read([0], joint_names=["a"])
 
 
 def test_a_trajectory_is_played_from_its_stamp_and_bad_messages_are_refused(bench):

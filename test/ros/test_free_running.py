@@ -11,15 +11,15 @@ from contextlib import closing
 import numpy as np
 import pytest
 import rclpy
-from bench import FORWARD, POSITION_ARM
+from bench import FORWARD, PATIENCE_S, POSITION_ARM
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion
 from rcl_interfaces.srv import SetParameters
 from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64, Float64MultiArray
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Bool, Float64, Float64MultiArray, String
 from std_srvs.srv import SetBool
 from support import FR3, save_onnx
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -336,6 +336,40 @@ def test_the_policy_node_answers_each_observation_and_is_reset_with_the_loop(ben
     bench.wait(lambda: len(answers("start 2")) > 1)
     assert answers("start 1")[:2] == answers("start 2")[:2] == pytest.approx([0.41, 0.42])
     assert node.scheduler.policy.observer._robot.prefab.as_data() == controller.runtime.loop.robot.prefab.as_data()
+
+
+def turn_by_brightness(observation):
+    """A policy: 36 rows that turn joint 1, if the picture is as the test sent it."""
+    assert observation["eye"].tolist() == [[[9, 9, 9]] * 2]
+    return np.outer(observation["q"][0] + float(observation["prompt"]) * np.arange(36) / 4, np.eye(7)[0])
+
+
+def test_the_policy_node_sends_chunks_and_they_end_when_it_fails_or_is_deactivated(bench):
+    eye = {"type": "SENSOR_CAMERA", "params": {"image_width": 2, "image_height": 1}}
+    observations = {"q": {"source": "joint_position"}, "eye": {"source": "image", "timeout": 1000}}
+    policy = {"callable": f"{__name__}:turn_by_brightness", "observations": observations, "prompt": "0.1"}
+    actions = {"parts": {"arm": {"type": "joint_position"}}}
+    config = bench.config(policy=policy | {"timeout": PATIENCE_S}, actions=actions, sensors={"eye": eye})
+    options = {"lockstep": True, "autostart": True}
+    sim = bench.node(SimNode, speed=4.0, config=bench.config(), **options)
+    controller = bench.node(ControllerNode, config=config, **options)
+    node = bench.node(PolicyNode, config=config, autostart=True)
+    bench.wait(lambda: "'eye' on eye/image_raw has sent no image" in bench.message_of("policy: inference"))
+    picture = Image(width=2, height=1, step=2, encoding="mono8", data=[9, 9])
+    bench.publish("eye/image_raw", picture)
+    bench.wait(lambda: sim.sim.plant.position[0] > 0.05)
+    loop, ended = controller.runtime.loop, []
+    loop.journal.status_observers.append(lambda status: ended.append(status.status))
+    assert bench.transition("policy", "deactivate")
+    bench.wait(lambda: not loop.inputs.rows)
+    assert ended[-2:] == ["replaced", "reached"]  # by the empty chunk
+
+    bench.publish("policy/prompt", String(data="fast"))
+    bench.wait(lambda: node.scheduler.policy.prompt == "fast")
+    assert bench.transition("policy", "activate")
+    bench.wait(lambda: "has stopped, because" in bench.message_of("policy: inference"))
+    assert "could not convert string to float: 'fast'" in bench.message_of("policy: inference")
+    assert loop.fault is None
 
 
 def test_two_nodes_stop_with_each_other(bench):

@@ -140,7 +140,7 @@ class ContactGuard(Guard):
         watch.follow_unloading(wrench, self._limit)
         change = wrench - watch.usual
         watch.usual = watch.usual + change * min(_DRIFT * travel / max(_size(change), 1e-9), 1.0)
-        if any(grip.is_holding for grip in motions.grips.values()):  # what is lifted pulls down
+        if motions.carries_an_object(reference.group.name):  # what is lifted pulls down
             change[:3] -= self.robot.down * min(max(change[:3].dot(self.robot.down), 0.0), _HEAVIEST_OBJECT)
 
         size, watch.built_up = _size(change), wrench - watch.usual
