@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from chunks import JOINTS, RATE, stream_late_chunks, swing
 from support import FR3
 
 from superdex_ros import GoalFailed
@@ -7,8 +8,6 @@ from superdex_ros.errors import InputError
 from superdex_ros.motion.chunk import Chunk
 from superdex_ros.trace.replay import replay_trace
 
-RATE = 30
-JOINTS = {"parts": {"arm": {"type": "joint_position", "group": "arm"}}}
 WITH_GRIPPER = {"parts": JOINTS["parts"] | {"hand": {"type": "gripper"}}}
 
 
@@ -25,24 +24,10 @@ def rows_applied(arm):
     return goals[np.isfinite(goals["row_age"][:, 0])]
 
 
-def stream_late_chunks(arm, path, seconds):
-    """A chunk of 20 rows is asked for every 0.2 s, and comes 100 to 300 ms later."""
-    random = np.random.default_rng(0)
-    asked = np.arange(0, seconds, 0.2)
-    for due, start in sorted(zip(asked + random.uniform(0.1, 0.3, len(asked)), asked, strict=True)):
-        arm.advance(max(due - arm.time, 0))
-        goal = arm.send_actions(path(start + np.arange(20) / RATE), start)
-    return goal
-
-
 @pytest.mark.parametrize("profile", ["fr3", "ur5e_position"])
 def test_late_chunks_are_followed_with_no_pause_or_jump_and_end_at_rest(superdex_rig, profile):
     arm = superdex_rig(profile, actions=JOINTS)
-    home = arm.plant.position
-
-    def path(times):
-        return np.outer(0.2 * (1 - np.cos(0.5 * np.pi * times)), np.sin(0.5 + np.arange(len(home))))
-
+    home, path = arm.plant.position, swing(len(arm.joint_names))
     stream_late_chunks(arm, path, 2.5).wait()
     trace = arm.trace
     during = (trace.time > 0.8) & (trace.time < 2.9)

@@ -80,6 +80,18 @@ def test_a_follower_copies_a_leader_that_is_pushed():
     assert hand.mode == "default"
 
 
+def test_a_follower_grips_when_the_leaders_gripper_is_closed():
+    hand = Rig("fr3_hand")
+    hand.send_pose_goal([0.45, 0, 0.022]).wait()
+    with SuperdexLeader(SuperdexLeaderConfig(), hand) as leader, simulated(record_pick.CONFIG) as robot:
+        for opening, frames in ((0, 60), (1, 45)):
+            hand.send_gripper_goal(opening)
+            for _ in range(frames):
+                hand.advance(1 / 30)
+                robot.send_action(leader.get_action())
+            assert robot.arm.holding == (opening == 0)
+
+
 def test_the_arm_goes_to_the_first_pose_before_it_takes_the_next():
     with simulated("ur5e_robotiq") as robot:
         robot.send_action({"shoulder_pan_joint.pos": 0.6})
