@@ -1,6 +1,5 @@
 """The reaching task: bring the FR3's flange to a target. It works on any arm that has robot.yaml as its config."""
 
-import gymnasium
 import numpy as np
 
 from superdex_ros import Arm
@@ -10,27 +9,24 @@ TARGETS = np.array([[0.3, -0.3, 0.25], [0.6, 0.3, 0.65]])  # the corners of a bo
 STEPS_PER_TARGET = 50
 
 
-def distance(observation: dict) -> float:
-    return float(np.linalg.norm(observation["target"] - observation["tool"]))
+class Reach(ArmEnv):
+    """The target moves now and then, so that a reach may start anywhere, and not only at home."""
 
+    def __init__(self, arm: Arm) -> None:
+        super().__init__(arm, reward=self.progress, on_reset=Reach.draw_target)
+        self._earlier: dict = {}
 
-def reward(observation: dict, action: np.ndarray) -> float:
-    """Nearer is better, and the logarithm makes the last centimetres count. A posture near home is better too."""
-    return -np.log1p(distance(observation) / 0.02) - 0.5 * np.square(observation["joints"]).sum()
+    def draw_target(self) -> None:
+        self.set_observation("target", self.np_random.uniform(*TARGETS))
 
-
-def draw_target(env: ArmEnv) -> None:
-    env.set_observation("target", env.np_random.uniform(*TARGETS))
-
-
-class MovingTarget(gymnasium.Wrapper):
-    """Moves the target now and then, so that the policy learns to start from anywhere, and not only from home."""
-
-    def step(self, action: np.ndarray) -> tuple:
+    def progress(self, observation: dict, action: np.ndarray) -> float:
+        """How many cm nearer the step has brought the flange, less a little for a large action."""
+        earlier, self._earlier = self._earlier, observation
+        before, after = (np.linalg.norm(earlier["target"] - one["tool"]) for one in (earlier, observation))
         if self.np_random.random() < 1 / STEPS_PER_TARGET:
-            draw_target(self.unwrapped)
-        return super().step(action)
+            self.draw_target()
+        return 100 * (before - after) - 0.02 * np.square(action).sum()
 
-
-def make_env(arm: Arm) -> ArmEnv:
-    return ArmEnv(arm, reward, on_reset=draw_target)
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
+        self._earlier, info = super().reset(seed=seed, options=options)
+        return self._earlier, info

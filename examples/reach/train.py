@@ -10,12 +10,12 @@ import gymnasium
 import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from task import MovingTarget, make_env
+from task import Reach
 
 from superdex_ros import Rig
 
 HERE = Path(__file__).parent
-EPISODE_STEPS = 400
+EPISODE_STEPS = 200
 # Training takes fewer control and physics steps than deployment, which about halves its time.
 COARSE = {"rates": {"control": 200}, "sim": {"timestep": 0.005}}
 
@@ -24,7 +24,7 @@ class Features(BaseFeaturesExtractor):
     """The joints, and the way to the target at two scales: a coarse one, and one that saturates beyond a few cm."""
 
     def __init__(self, space: gymnasium.spaces.Dict) -> None:
-        super().__init__(space, features_dim=13)
+        super().__init__(space, features_dim=9)
 
     def forward(self, observation: dict[str, torch.Tensor]) -> torch.Tensor:
         way = observation["target"] - observation["tool"]
@@ -43,10 +43,10 @@ class Exported(torch.nn.Module):
 
 
 def train(steps: int) -> SAC:
-    env = gymnasium.wrappers.TimeLimit(MovingTarget(make_env(Rig(HERE / "robot.yaml", COARSE))), EPISODE_STEPS)
+    env = gymnasium.wrappers.TimeLimit(Reach(Rig(HERE / "robot.yaml", COARSE)), EPISODE_STEPS)
     network = {"features_extractor_class": Features, "net_arch": [128, 128]}
-    options = {"learning_rate": 1e-3, "gamma": 0.9, "batch_size": 128, "seed": 0, "device": "cpu"}
-    model = SAC("MultiInputPolicy", env, policy_kwargs=network, **options)
+    options = {"learning_rate": lambda share_left: 1.5e-3 * share_left, "gamma": 0.7, "batch_size": 128}
+    model = SAC("MultiInputPolicy", env, policy_kwargs=network, seed=0, device="cpu", **options)
     model.learn(steps, progress_bar=True)
     env.close()
     return model
@@ -60,7 +60,7 @@ def export(model: SAC, path: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train the reaching policy.")
-    parser.add_argument("--steps", type=int, default=25_000)
+    parser.add_argument("--steps", type=int, default=10_000)
     parser.add_argument("--output", type=Path, default=HERE / "reach.onnx")
     options = parser.parse_args()
     torch.set_num_threads(1)  # more only slow so small a network

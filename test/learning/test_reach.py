@@ -16,9 +16,10 @@ def test_stable_baselines3_trains_and_the_deployed_network_acts_as_it_did_in_tra
     train.export(model, tmp_path / "reach.onnx")
     config, overrides = EXAMPLES / "reach/robot.yaml", {"policy": {"file": str(tmp_path / "reach.onnx")}}
 
-    with task.make_env(Rig(config, overrides)) as env, Rig(config, overrides, seed=3) as deployed:
+    with task.Reach(Rig(config, overrides)) as env, Rig(config, overrides, seed=3) as deployed:
         check_env(env)
         observation, _ = env.reset(seed=3)
+        monkeypatch.setattr(task, "STEPS_PER_TARGET", np.inf)
         start = observation["tool"]
         deployed.start_policy(target=observation["target"])
         for _ in range(20):
