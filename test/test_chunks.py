@@ -84,6 +84,14 @@ def test_a_path_that_stops_dead_is_not_overrun(superdex_rig):
     assert arm.trace.steps["reference_position"][:, 6].max() - arm.loop.robot.home[6] < 0.81
 
 
+def test_rows_that_run_out_at_speed_end_gently_at_the_last(superdex_rig):
+    arm = superdex_rig("fr3", actions=JOINTS)
+    arm.send_actions(np.outer((np.arange(31) / RATE) ** 2 / 2, np.eye(7)[6])).wait()  # 1 rad/s at the end
+    steps = arm.trace.steps
+    assert abs(np.diff(steps["reference_velocity"][:, 6])).max() / 0.002 < 12
+    assert steps["reference_position"][:, 6].max() - arm.loop.robot.home[6] < 0.502
+
+
 def test_a_gripper_is_never_blended(superdex_rig):
     arm = superdex_rig("fr3_hand", actions=WITH_GRIPPER)
     rows = ramp(30, width=8)

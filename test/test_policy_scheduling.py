@@ -124,6 +124,13 @@ def test_a_policy_that_falls_silent_has_stopped_until_it_is_started_again():
     assert len(desk.tick()) == 1
 
 
+def test_a_request_that_never_ends_is_reported_in_a_later_run_too():
+    desk = Desk(timeout=1)
+    desk.tick(40)
+    desk.tick(1, "start 2")
+    assert "did not answer" in desk.scheduler.problem
+
+
 def test_a_policy_that_is_slow_to_come_up_is_waited_for_and_its_stale_reply_is_not_used():
     desk = Desk(timeout=1)
     desk.tick(90)

@@ -158,7 +158,9 @@ class Scheduler:
         if (request := self._request) is None:
             return None
         timeout_s = self.policy.settings.timeout
-        if request.is_wanted and now_ns - request.asked_ns > timeout_s * 1e9:
+        # One from an earlier run is reported too, if it still keeps this run from asking.
+        matters = request.is_wanted or not (request.future.done() or self.problem)
+        if matters and now_ns - request.asked_ns > timeout_s * 1e9:
             request.is_wanted = False
             return self._fail(now_ns, NoAnswer(f"{self.policy.model.name} did not answer within {timeout_s:g} s"))
         if not request.future.done():
