@@ -109,14 +109,34 @@ def test_velocities_end_with_their_rows(superdex_rig, interpolation):
     assert arm.position["fr3_joint1"] == pytest.approx(0.1, abs=0.003)
 
 
-def test_each_period_gets_one_delta_however_often_chunks_come(superdex_rig):
+@pytest.mark.parametrize(("gap", "lateness"), [(1, 0.4), (1.6, None), (1.2, 2.3), (2.6, 0)])
+def test_each_period_gets_one_delta_however_often_chunks_come(superdex_rig, gap, lateness):
     parts = {"arm": {"type": "relative_joint_position", "anchor": "goal", "scale": 0.01}}
     arm = superdex_rig("fr3", actions={"parts": parts})
-    for period in range(15):
-        arm.advance(max((period + 0.4) / RATE - arm.time, 0))
-        goal = arm.send_actions(on_joint_1([1] * 6), start=period / RATE)
-    goal.wait()
-    assert arm.loop.motions.goals.position[0] == pytest.approx(0.2)
+    for count in range(1, 11):
+        arm.send_actions(on_joint_1([1] * 8), None if lateness is None else arm.time - lateness / RATE)
+        arm.advance(count * gap / RATE - arm.time)
+    assert len(rows_applied(arm)) == pytest.approx(10 * gap, abs=1)
+    assert arm.loop.motions.goals.position[0] == pytest.approx(0.01 * len(rows_applied(arm)))
+
+
+def test_a_chunk_that_a_newer_one_has_overtaken_does_nothing(superdex_rig):
+    arm = superdex_rig("fr3", actions=JOINTS)
+    arm.advance(0.3)
+    newer = arm.send_actions(ramp(15), start=0.25)
+    arm.advance(0.05)
+    older = arm.send_actions(-ramp(30), start=0.1)
+    newer.wait()
+    assert (older.status, arm.position["fr3_joint1"]) == ("replaced", pytest.approx(0.14, abs=0.003))
+
+
+def test_a_switch_to_hand_guiding_cancels_a_chunk(superdex_rig):
+    arm = superdex_rig("fr3", actions=JOINTS)
+    chunk = arm.send_actions(ramp(30, speed=0.05))
+    arm.advance(0.1)
+    arm.set_mode("guide")
+    arm.advance(0.1)
+    assert chunk.status == "cancelled"
 
 
 @pytest.mark.parametrize("ending", ["cancel", "empty chunk", "goal", "stop"])
@@ -170,6 +190,8 @@ def test_a_chunk_into_the_table_stops_short_with_no_fault(superdex_rig):
     arm.send_pose_goal([0.5, 0, 0.1]).wait()
     with pytest.raises(GoalFailed, match=r"blocked.*table"):
         arm.send_actions(np.linspace([0.5, 0, 0.1], [0.5, 0, -0.2], 30)).wait()
+    arm.advance(1.2)
+    assert "would hit table" in str(arm.explain())
 
 
 def test_another_senders_chunk_is_refused_while_one_runs(superdex_rig):

@@ -22,7 +22,7 @@ class Probe:
 
     def act(self, now_ns, start, position, velocity):
         action = self.scheduler.on_observation(now_ns, start, JointSample(now_ns, position, velocity, velocity))
-        if action is None:
+        if not hasattr(action, "values"):
             raise Refused(self.scheduler.problem)
         return action.values
 

@@ -114,7 +114,7 @@ def test_a_policy_that_falls_silent_has_stopped_until_it_is_started_again():
     desk.tick()
     desk.answer(100)
     desk.tick()
-    assert desk.tick(140) == [Chunk(())]
+    assert desk.tick(140) == [Chunk((), failure=desk.scheduler.problem)]
     desk.answer()
     assert (desk.tick(100), len(desk.requests)) == ([], 2)
     assert desk.scheduler.problem.endswith("Onward did not answer within 1 s")
@@ -157,8 +157,25 @@ def fails(observation):
 def test_an_exception_in_a_callable_is_named(superdex_rig):
     arm = superdex_rig("fr3", actions=ACTIONS, policy=policy_of("fails"))
     arm.start_policy()
-    with pytest.raises(Refused, match="fails raised KeyError: 'image'"):
+    with pytest.raises(Refused, match=r"fails raised KeyError: 'image' \(test_policy_scheduling.py:\d+\)"):
         arm.advance(0.1)
+    assert "The policy stopped, because" in str(arm.explain())
+
+
+def test_a_policy_does_not_take_the_arm_back_after_hand_guiding(superdex_rig):
+    arm = superdex_rig("fr3", actions=ACTIONS, policy=policy_of())
+    arm.start_policy()
+    arm.advance(0.3)
+    arm.set_mode("guide")
+    with pytest.raises(Refused, match="guided by hand"):
+        arm.advance(0.1)
+    arm.advance(0.5)
+    arm.set_mode("default")
+    arm.advance(0.7)
+    assert arm.at_rest()
+    arm.start_policy()
+    arm.advance(0.3)
+    assert not arm.at_rest()
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from superdex_ros.arrays import Array, Pixels
 from superdex_ros.client.arm import Arm
 from superdex_ros.client.errors import Faulted
 from superdex_ros.env.spaces import action_space, observation_entries, observation_space
-from superdex_ros.errors import InputError, Refused
+from superdex_ros.errors import InputError, Refused, unknown
 from superdex_ros.policy.observations import Observed, Observer, in_single_precision
 from superdex_ros.testing.rig import Rig
 
@@ -49,8 +49,10 @@ class ArmEnv(gymnasium.Env[Any, Any]):
         self.observation_space = observation_space(self._observer.terms)
         self.action_space = action_space(self._observer.layout)
         self.metadata = {"render_modes": ["rgb_array"] if arm.cameras else [], "render_fps": info.settings.rates.goal}
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise InputError(f"cannot render {render_mode!r}. It takes 'rgb_array', and a camera in the config")
+        if render_mode and not arm.cameras:
+            raise InputError("rendering needs a camera. Add a SENSOR_CAMERA under 'sensors'")
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(unknown("render_mode", render_mode, ["rgb_array"]))
         self.render_mode = render_mode
         self._observed: Observed | None = None  # while an episode runs
         for name, entry in self._observer.topic_terms.items():

@@ -70,20 +70,30 @@ class RowQueue:
         if start_ns - chunk.age_ns < self._started_ns - _STAMP_SLACK_NS:
             raise LateChunk("the chunk answers an observation from before the loop started again")
 
+    def is_overtaken(self, chunk: Chunk) -> bool:
+        """Whether the chunk that is running comes from a later observation than this one."""
+        if not (self._waiting and self._previous) or chunk.start_ns is None:
+            return False
+        is_running = self._previous.arrival.id == self._waiting[0].arrival.id
+        return is_running and self._previous.observed_ns > chunk.start_ns - chunk.age_ns + _STAMP_SLACK_NS
+
     def add(self, now_ns: int, arrival: Arrival, chunk: Chunk) -> None:
         """Put a chunk in place of the rows that are due from its start on. Raises `InputError` as `check` does."""
         self.check(now_ns, chunk, arrival.sender)
         start_ns, half_period_ns = self._start_of(chunk, now_ns), self._period_ns / 2
         observed_ns = start_ns - chunk.age_ns
+        # Deltas keep to the periods of those before them, or the arm's speed would depend on when chunks come.
+        served_ns = self._served_ns(now_ns, chunk)
+        if served_ns is not None:
+            periods = 1 if chunk.start_ns is None else round((start_ns - served_ns) / self._period_ns)
+            start_ns = served_ns + round(periods * self._period_ns)
         rows = [
             Row(start_ns + round(index * self._period_ns), values, arrival, observed_ns, index + 1)
             for index, values in enumerate(chunk.rows)
         ]
-        if self._has_deltas and self._previous and chunk.start_ns is not None:
-            # A second delta in a period that has had one would move the arm twice as far.
-            rows = [row for row in rows if row.due_ns > self._previous.due_ns + half_period_ns]
-            if not rows:
-                raise LateChunk("all rows of the chunk are past: an earlier chunk has filled their periods")
+        rows = [row for row in rows if served_ns is None or row.due_ns > served_ns + half_period_ns]
+        if not rows:
+            raise LateChunk("all rows of the chunk are past: an earlier chunk has filled their periods")
         self._waiting = deque([*(row for row in self._waiting if row.due_ns < start_ns - half_period_ns), *rows])
         self.goal_id = arrival.id
 
@@ -106,6 +116,13 @@ class RowQueue:
     def clear(self) -> None:
         self._waiting.clear()
         self.goal_id = None
+
+    def _served_ns(self, now_ns: int, chunk: Chunk) -> int | None:
+        """When the present period began, if it has had its delta and this chunk must not give it another."""
+        is_single_action = chunk.start_ns is None and len(chunk.rows) == 1
+        if is_single_action or not (self._has_deltas and self._previous):
+            return None
+        return self._previous.due_ns if now_ns <= self._previous.due_ns + self._period_ns + self._early_ns else None
 
     def _start_of(self, chunk: Chunk, now_ns: int) -> int:
         return now_ns if chunk.start_ns is None else chunk.start_ns

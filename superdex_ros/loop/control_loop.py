@@ -463,6 +463,8 @@ class ControlLoop:
         elif mode.controllers is not earlier.controllers or self.motions.goals.has_gains:
             self._fade.note_gain_change()
         self._use(mode)
+        if mode.action_error:
+            self.inputs.end_chunk("cancelled", "the mode was changed", self._position)
         command = command._replace(position=unwrapped(command.position, self._position, self.robot.continuous))
         mode.start(self.measurement, command)
         hand_over(self.motions, earlier, mode, command)

@@ -95,7 +95,7 @@ class InputQueue:
     def withdraw(self, now_ns: int, goal_id: int | None, position: Array) -> None:
         """Cancel this input, or with None all of them."""
         if goal_id in (None, self.rows.goal_id):
-            self._end_chunk("cancelled", "it was cancelled", position)
+            self.end_chunk("cancelled", "it was cancelled", position)
         for pending in self._pending:
             if goal_id in (None, pending.arrival.id) and not pending.is_withdrawn:
                 pending.is_withdrawn = True
@@ -119,6 +119,16 @@ class InputQueue:
         self._motions.ended += [GoalStatus(one, status, reason) for one in (self.rows.goal_id, *waiting) if one]
         self.rows.clear()
 
+    def end_chunk(self, status: Status, reason: str, position: Array) -> None:
+        """Drop the rows that are still to come, and stop the arms that they were moving. Grippers keep their goal."""
+        if (goal_id := self.rows.goal_id) is None:
+            return
+        self.rows.clear()
+        self._motions.ended.append(GoalStatus(goal_id, status, reason))
+        for name, motion in self._motions.motions.items():
+            if motion.kind is ChunkRow and (motion.load or not motion.reference.group.is_gripper):
+                self._motions.halt(name, reason, position)
+
     def _take(self) -> list[_Pending]:
         taken, self._pending, self._is_urgent = self._pending, [], False
         return taken
@@ -137,7 +147,7 @@ class InputQueue:
                 self._motions.ended.append(GoalStatus(arrival.id, "refused", self.last_refusal))
             return
         if any(motion.reference.group in self._layout.groups for motion in motions):
-            self._end_chunk("replaced", _REPLACED, position)
+            self.end_chunk("replaced", _REPLACED, position)
         if pending.is_withdrawn:  # it was sent in place of the goals before it, which must not go on either
             for motion in motions:
                 group = motion.reference.group.name
@@ -153,6 +163,9 @@ class InputQueue:
             record.action = sent.values
 
     def _queue_rows(self, now_ns: int, pending: _Pending, chunk: Chunk, position: Array) -> None:
+        if chunk.rows and not pending.is_withdrawn and self.rows.is_overtaken(chunk):
+            self._motions.ended.append(GoalStatus(pending.arrival.id, "replaced", "a newer chunk has overtaken it"))
+            return
         if chunk.rows and not pending.is_withdrawn:
             earlier = self.rows.goal_id
             self.rows.add(now_ns, pending.arrival, chunk)
@@ -160,7 +173,7 @@ class InputQueue:
                 self._motions.ended.append(GoalStatus(earlier, "replaced", _REPLACED))
             return
         self.rows.check(now_ns, Chunk(()), pending.arrival.sender)
-        self._end_chunk("replaced", _REPLACED, position)
+        self.end_chunk("replaced", _REPLACED, position)
         if not pending.is_withdrawn:
             self._motions.ended.append(GoalStatus(pending.arrival.id, "reached"))
 
@@ -172,23 +185,13 @@ class InputQueue:
             motions = self._plan(arrival, sent, mode, position)
         except InputError as error:
             self._count_refusal(f"row {row.number}: {error}")
-            self._end_chunk("refused", self.last_refusal, position)
+            self.end_chunk("refused", self.last_refusal, position)
             return
         self._motions.begin(now_ns, arrival, motions, position, is_last=not self.rows)
         if not self.rows:  # its status is now for those motions to decide
             self.rows.clear()
         record.was_set, self.applied_id = True, arrival.id
         record.action, record.row_age = row.values, (now_ns - row.observed_ns) / 1e9
-
-    def _end_chunk(self, status: Status, reason: str, position: Array) -> None:
-        """Drop the rows that are still to come, and stop the arms that they were moving. Grippers keep their goal."""
-        if (goal_id := self.rows.goal_id) is None:
-            return
-        self.rows.clear()
-        self._motions.ended.append(GoalStatus(goal_id, status, reason))
-        for name, motion in self._motions.motions.items():
-            if motion.kind is ChunkRow and (motion.load or not motion.reference.group.is_gripper):
-                self._motions.halt(name, reason, position)
 
     def _plan(self, arrival: Arrival, sent: Input, mode: Mode, position: Array) -> list[Motion]:
         """The motions that this input would start. Raises `InputError` if it, a guard or a stream's owner refuses."""

@@ -26,6 +26,7 @@ class Chunk(Input):
     rows: Rows
     start_ns: int | None = None
     age_ns: int = 0
+    failure: str = ""  # with no rows: why the policy has stopped, for the trace
 
     is_urgent = True
     is_planned_on_arrival = False

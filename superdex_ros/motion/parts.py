@@ -181,7 +181,8 @@ class JointPositionPart(JointPart):
         """With no offset and no scale, an action is the position itself, which the joint's range bounds."""
         if self._offset.any() or (self._scale != 1).any():
             return self._range
-        return np.maximum(self._range[0], self._joint_range[0]), np.minimum(self._range[1], self._joint_range[1])
+        lower, upper = np.nan_to_num(self._joint_range, neginf=-np.pi, posinf=np.pi)
+        return np.maximum(self._range[0], lower), np.minimum(self._range[1], upper)
 
     def _move(self, motion: Array, target: ActionTarget, measured: Measured) -> None:
         target.position[self.joints] = motion - self.encoder_bias

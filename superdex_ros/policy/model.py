@@ -50,7 +50,7 @@ class Function(Model):
 
     def infer(self, observed: Observed, prompt: str | None) -> Any:
         answer = self._function(request_of(observed, prompt))
-        actions = answer["actions"] if isinstance(answer, Mapping) else answer
+        actions: Any = answer.get("actions") if isinstance(answer, Mapping) else answer
         # Unlike numpy's conversion, this works for a tensor that has a gradient or is on a GPU.
         return actions.tolist() if hasattr(actions, "tolist") else actions
 

@@ -1,6 +1,7 @@
 """A config's policy: its observations, its model, and the checks on what that answers."""
 
 import math
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +58,14 @@ class Policy:
         except Refused as error:
             raise type(error)(f"{self.model.name} {error}") from None
         except (Exception, SystemExit) as error:
-            raise Refused(f"{self.model.name} raised {type(error).__name__}: {error}") from error
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{Path(frame.filename).name}:{frame.lineno}"
+            raise Refused(f"{self.model.name} raised {type(error).__name__}: {error} ({place})") from error
 
     def _rows_of(self, answer: Any) -> Array:
         width = self.layout.width
+        if answer is None:
+            raise Refused("gave no actions. Return them, or a dictionary that has them under 'actions'")
         try:
             actions = np.asarray(answer, dtype=np.float64)
         except (TypeError, ValueError):
@@ -69,5 +74,5 @@ class Policy:
             raise Refused(f"gave the shape {actions.shape}, where an action has {width} values")
         rows = actions.reshape(-1, width)[: self._most_rows]
         if not finite(rows) or abs(rows).max() > MAX_MAGNITUDE:
-            raise Refused("gave actions that are not finite")
+            raise Refused(f"gave actions that are not finite, or beyond {MAX_MAGNITUDE:g}")
         return rows

@@ -18,6 +18,7 @@ from superdex_ros.motion.chunk import Chunk
 from superdex_ros.motion.following.known_path import EASING_S
 from superdex_ros.policy.model import NoAnswer
 from superdex_ros.policy.policy import Policy
+from superdex_ros.runtime.pace import FLOATING
 from superdex_ros.runtime.runtime import JointSample
 
 _LATENCIES = 8  # the longest of this many answers counts
@@ -86,22 +87,23 @@ class Scheduler:
         return len(self._rows) > 1
 
     def reset(self) -> None:
-        """Forget everything, including what came on topics and a failure."""
+        """Begin anew, also after a failure."""
         self._run = None
-        self.policy.observer.forget_topics()
         self._begin_run()
 
-    def on_observation(self, now_ns: int, run: str, sample: JointSample) -> Action | Chunk | None:
+    def on_observation(self, now_ns: int, label: str, sample: JointSample) -> Action | Chunk | None:
         """Take the state of a goal step, and return what to send to the loop. `now_ns` is on a steady clock.
 
-        `run` names the loop's present run. When it changes, the policy begins anew, and a reply that is still to
+        `label` names the loop's present run. When it changes, the policy begins anew, and a reply that is still to
         come is discarded.
         """
-        if run != self._run:
+        if (run := label.removesuffix(FLOATING)) != self._run:
             self._run = run
             self._begin_run()
         if self.has_stopped:
             return None
+        if run != label:  # it must not take the arm out of someone's hands when that mode ends
+            return self._fail(now_ns, Refused("the arm was put in a mode in which it is guided by hand"))
         answer = self._collect(now_ns, sample.stamp_ns)
         # Beside a single action that has come late, a new request would make every later one late too.
         may_ask = not (self.has_stopped or isinstance(answer, Action))
@@ -197,4 +199,4 @@ class Scheduler:
             self._retry_ns = now_ns + _RETRY_NS
             return None
         self.has_stopped = True
-        return Chunk(()) if self.has_sent_chunks else None
+        return Chunk((), failure=self.problem)

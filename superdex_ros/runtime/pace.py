@@ -17,6 +17,7 @@ from superdex_ros.runtime.runtime import JointSample, Runtime
 from superdex_ros.runtime.timer_stats import TimerStats
 
 POLICY = "policy"  # as a sender
+FLOATING = " floating"  # ends the label of an observation while an arm is guided by hand
 _OBSERVATION = "start "
 
 
@@ -47,7 +48,8 @@ class Pace(ABC):
     @property
     def observation_label(self) -> str:
         """A name for the loop's present run, which changes whenever it starts again."""
-        return f"{_OBSERVATION}{self.runtime.loop.starts}"
+        loop = self.runtime.loop
+        return f"{_OBSERVATION}{loop.starts}{FLOATING if loop.mode.floating_arms else ''}"
 
     def send_stop(self) -> None:
         """Tell the drivers that the loop has stopped, if that need not wait for the next control step."""
@@ -63,7 +65,7 @@ class Pace(ABC):
         runtime, now_ns = self.runtime, self.now_ns
         is_answer = label.startswith(_OBSERVATION)
         if is_answer and label != self.observation_label:
-            reason = "it answers an observation from before the loop started again"
+            reason = "it answers an observation from before the loop started again, or changed its mode"
             return runtime.loop.inputs.refuse(now_ns, type(sent), reason, "inactive")
         if isinstance(sent, Chunk) and sent.start_ns is not None:
             sent = dataclasses.replace(sent, start_ns=sent.start_ns + runtime.clock_offset_ns)

@@ -105,8 +105,13 @@ class Rig(Arm):
     # Driving it
 
     def start_policy(self, **observations: ArrayLike) -> None:
-        """Run the config's policy from now on. Call it again to change an observation that would come on a topic."""
+        """Run the config's policy from now on.
+
+        Call it again to change an observation that would come on a topic, or to go on after the policy has stopped.
+        """
         self._policy = self._policy or PolicyRunner(self.session, self._link.info)
+        if self._policy.scheduler.has_stopped:
+            self._policy.scheduler.reset()
         for term, values in observations.items():
             self._policy.set_observation(term, values)
         self._policy.require_topics()

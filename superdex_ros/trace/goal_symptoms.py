@@ -85,6 +85,9 @@ def cadence(seen: Evidence) -> Symptoms:
     trace, period_ms = seen.trace, 1e3 / seen.rates["goal"]
     yield from seen.refusals("flood", "were dropped")
     yield from seen.refusals("late", "came too late")
+    for row in trace.arrivals:
+        if row["kind"] == "Chunk" and row["accepted"] and (failure := row["input"]["failure"]):
+            yield trace.seconds(row["time_ns"]), f"The policy stopped, because {failure}."
     yield from seen.faults("actions")
     actions = [row for row in trace.arrivals if row["kind"] == "Action"]
     if (gaps := seen.measured["action"]) and len(actions) >= STREAM:
@@ -146,6 +149,7 @@ def _short_solutions(seen: Evidence, arm: Group) -> Symptoms:
     """A reference that came to rest short of a pose, where no status says so."""
     trace = seen.trace
     kinematics, rows = trace.kinematics(arm), trace.goal_rows()
+    reasons = {row["action_id"]: row["reason"] for row in trace.statuses if row["status"] == "blocked"}
     for tail in seen.settled:
         row = rows[tail.stop - 1]
         if trace.pose_leads(arm)[row] and not seen.was_judged(trace.goals["action_id"][row]):
@@ -153,7 +157,9 @@ def _short_solutions(seen: Evidence, arm: Group) -> Symptoms:
             distance, angle = reached.distance_to(_goal_pose(seen, arm, row))
             if distance > STEADY_ERROR["m"] or (angle > _FAR["rad"] and arm.can_hold_orientation):
                 short = f"Inverse kinematics ended {distance:.3g} m and {angle:.3g} rad from the goal"
-                yield seen.time[tail.start], f"{short}: the pose is out of reach, or a joint limit is in the way."
+                guess = "the pose is out of reach, or a joint limit is in the way"
+                cause = reasons.get(trace.goals["action_id"][row], guess)
+                yield seen.time[tail.start], f"{short}: {cause}."
 
 
 def _goal_errors(seen: Evidence, rows: Any, steps: Any) -> Iterator[tuple[str, str, Array]]:

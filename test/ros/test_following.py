@@ -26,6 +26,7 @@ from superdex_ros.nodes.sim.node import SimNode
         Chunk(((1.0, 2.0), (3.0, 4.0)), 1_800_000_000_123_456_789, 250_000_000),
         Chunk(((1.0, 2.0),)),
         Chunk(()),
+        Chunk((), failure="it is gone"),
         Twist((1.0, 2.0, 3.0), (4.0, 5.0, 6.0), "tool", None, "left"),
         Twist((1.0, 2.0, 3.0), (4.0, 5.0, 6.0), "", 1.25),
         Trajectory(("a", "b"), (0.0, 1.5), ((1.0, 2.0), (3.0, 4.0)), ((5.0, 6.0), (0.0, 0.0))),

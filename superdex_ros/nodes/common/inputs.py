@@ -21,7 +21,7 @@ from trajectory_msgs.msg import (
     MultiDOFJointTrajectoryPoint,
 )
 
-from superdex_ros.errors import InputError
+from superdex_ros.errors import InputError, shortened
 from superdex_ros.model.transform import vector
 from superdex_ros.motion.action import Action
 from superdex_ros.motion.base import Input
@@ -86,13 +86,15 @@ def _read_action(message: Any, _: Envelope) -> Input:
 
 def _read_chunk(message: Any, envelope: Envelope) -> Input:
     """Its stamp is the time of the observation, and its first row is due that row's time_from_start later."""
+    if not message.points:
+        return Chunk((), failure=shortened(" ".join(message.joint_names)))
     if message.joint_names:
         raise InputError("a chunk's values are in the order of the config's action parts. Leave joint_names empty")
     times, period = [seconds_of(point.time_from_start) for point in message.points], envelope.goal_period
     if any(times[1:]) and abs((spacing := (times[-1] - times[0]) / (len(times) - 1)) / period - 1) > _SPACING_ERROR:
         problem = f"the chunk's rows are {spacing * 1e3:.1f} ms apart, and the goal period is {period * 1e3:.1f} ms"
         raise InputError(f"{problem}. Set rates.goal to the policy's rate")
-    rows, delay_ns = tuple(tuple(point.positions) for point in message.points), round(times[0] * 1e9) if times else 0
+    rows, delay_ns = tuple(tuple(point.positions) for point in message.points), round(times[0] * 1e9)
     if not (stamp_ns(message) or delay_ns):
         return Chunk(rows)
     return Chunk(rows, (stamp_ns(message) or envelope.robot_time_ns) + delay_ns, delay_ns)
@@ -192,7 +194,7 @@ def _action_message(values: Sequence[float], label: str) -> Any:
 
 def _chunk_message(sent: Chunk, label: str) -> Any:
     message = JointTrajectory(points=[JointTrajectoryPoint(positions=array("d", row)) for row in sent.rows])
-    message.header.frame_id = label
+    message.header.frame_id, message.joint_names = label, [sent.failure] if sent.failure else []
     if sent.start_ns is not None:
         message.header.stamp = stamp(sent.start_ns - sent.age_ns or 1)  # zero would mean now
         message.points[0].time_from_start = duration(sent.age_ns / 1e9)

@@ -61,6 +61,7 @@ class PolicyNode(ManagedNode):
     def activate(self) -> None:
         self._follow_controller()
         if self.scheduler:
+            self.scheduler.policy.observer.forget_topics()
             self.scheduler.reset()
 
     def deactivate(self) -> None:
