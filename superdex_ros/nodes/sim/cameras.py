@@ -3,6 +3,7 @@
 import queue
 import threading
 from array import array
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -37,11 +38,13 @@ class Cameras:
             )
         self._jobs: queue.Queue[Any] = queue.Queue(maxsize=1)
         self._drawn: queue.SimpleQueue[Any] = queue.SimpleQueue()  # so that only the node's thread publishes
+        self._is_ready = threading.Event()
         if self._topics:
             thread = threading.Thread(target=self._draw, daemon=True)
             thread.start()
             node.entities.on_destroy(thread.join)
             node.entities.on_destroy(lambda: self._jobs.put(None))
+            self._is_ready.wait()
 
     def offer(self) -> None:
         while not self._drawn.empty():
@@ -70,6 +73,12 @@ class Cameras:
 
     def _draw(self) -> None:
         renderers: dict[str, Renderer] = {}
+        # Loading OpenGL and drawing a first frame hold up the whole process, which must not happen while the arm runs.
+        with suppress(Exception):  # it is reported when someone wants a picture
+            for name in self._topics:
+                renderers[name] = self._robot.make_renderer(name)
+                renderers[name].render(self._robot.plant.data.qpos)
+        self._is_ready.set()
         for names, when, qpos in iter(self._jobs.get, None):
             try:
                 for name in names:

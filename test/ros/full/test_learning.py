@@ -51,8 +51,9 @@ def test_the_arm_comes_to_rest_when_the_policys_server_fails(bench, server, fail
         start = arm.time
         arm.run_until(lambda: abs(arm.velocity["fr3_joint1"]) < 0.005)
         print(f"\n{failure}: at rest after {arm.time - start:.2f} s. Before, never slower than {slowest:.2f} rad/s")
-        position = arm.position["fr3_joint1"]
         bench.wait(lambda: "has stopped" in bench.message_of("policy: inference"))
+        arm.advance(0.5)
+        position = arm.position["fr3_joint1"]
         bench.publish("policy/prompt", String(data="turn"))
         arm.advance(1.5)
         assert arm.position["fr3_joint1"] == pytest.approx(position, abs=0.005)
