@@ -160,6 +160,24 @@ def test_no_row_is_applied_after_a_chunk_has_been_ended(superdex_rig, ending):
     assert replay_trace(arm.trace).is_identical
 
 
+@pytest.mark.parametrize("count", [1, 30])
+def test_an_arm_on_effort_actions_is_not_left_limp_by_a_cancellation(superdex_rig, count):
+    controllers, parts = {"arm": {"type": "JOINT_TORQUE"}}, {"arm": {"type": "joint_effort"}}
+    arm = superdex_rig("fr3", controllers=controllers, actions={"parts": parts})
+    goal = arm.send_actions(on_joint_1([3] * count))
+    arm.advance(0.05)
+    goal.cancel()
+    assert (goal.status, arm.run_until_fault(0.2)) == ("cancelled", "no effort action has come for 100 ms")
+
+
+def test_rows_at_the_control_rate_are_followed(superdex_rig):
+    arm, path = superdex_rig("fr3", rates={"goal": 500}, actions=JOINTS), swing(7)
+    home = arm.plant.position
+    arm.send_actions(path(np.arange(500) / 500)).wait()
+    trace = arm.trace
+    assert abs(trace.position - home - path(trace.time))[trace.time < 0.9].max() < 0.003
+
+
 def test_a_chunk_from_before_a_fault_or_a_reset_is_refused(superdex_rig):
     arm = superdex_rig("fr3", actions=JOINTS)
     arm.advance(1.2)

@@ -1,5 +1,6 @@
 """The rows of chunks, from their arrival until each is due. Times are in ns on the loop's clock."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from superdex_ros.motion.parts import ActionLayout
 
 LATEST_START_S, LATEST_END_S = 1.0, 10.0  # after its arrival. A chunk outlives its sender by at most this long
 _LOOK_AHEAD_NS = 250_000_000  # more than a path's lead and its easing together
+_CLOSEST_POINTS_NS = 15_000_000  # of a path. At a high goal rate, all rows would cost more than a control period
 _STAMP_SLACK_NS = 20_000_000  # the newest state that a sender can know of is about this old
 
 
@@ -34,6 +36,7 @@ class RowQueue:
         self.goal_id: int | None = None  # of the newest chunk, while it has rows to come
         self._period_ns, self._has_deltas = layout.period * 1e9, layout.has_deltas
         self._early_ns = round(control_period_s * 1e9 / 2)  # a row goes to the control step that is nearest to it
+        self._stride = math.ceil(_CLOSEST_POINTS_NS / self._period_ns)
         self._waiting: deque[Row] = deque()
         self._previous: Row | None = None  # the last that was taken or passed over
         self._started_ns = NEVER
@@ -46,7 +49,7 @@ class RowQueue:
 
     def note_new_start(self, now_ns: int) -> None:
         """The loop starts again, so nothing that was observed until now may be acted on."""
-        self._started_ns = now_ns
+        self._started_ns, self._previous = now_ns, None
 
     def check(self, now_ns: int, chunk: Chunk, sender: str) -> None:
         """Raise `InputError` if the chunk must not be added now."""
@@ -104,18 +107,25 @@ class RowQueue:
             before, row = row, self._waiting.popleft()
         self._previous = row
         path = [before, row] if before and before.arrival.id == row.arrival.id else [row]
-        for later in self._waiting:
-            if path[-1].due_ns > row.due_ns + _LOOK_AHEAD_NS or later.due_ns > path[-1].due_ns + 1.5 * self._period_ns:
-                break
-            path.append(later)
+        later = self._following(row)
+        path += later[:: -self._stride][::-1]
         # A chunk of one row is a single action, and more are likely to follow.
-        ends = path[-1] is row and row.number > 1
+        ends = not later and row.number > 1
         times_ns, neighbours = tuple(one.due_ns for one in path), tuple(one.values for one in path)
         return row, ChunkRow(row.values, times_ns, neighbours, ends)
 
     def clear(self) -> None:
         self._waiting.clear()
         self.goal_id = None
+
+    def _following(self, row: Row) -> list[Row]:
+        """The rows that follow this one with no gap, as far as its path needs them."""
+        rows = [row]
+        for later in self._waiting:
+            if rows[-1].due_ns > row.due_ns + _LOOK_AHEAD_NS or later.due_ns > rows[-1].due_ns + 1.5 * self._period_ns:
+                break
+            rows.append(later)
+        return rows[1:]
 
     def _served_ns(self, now_ns: int, chunk: Chunk) -> int | None:
         """When the present period began, if it has had its delta and this chunk must not give it another."""

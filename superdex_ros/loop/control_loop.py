@@ -182,7 +182,7 @@ class ControlLoop:
         self.inputs.withdraw(now_ns, goal_id, self._position)
         if self.phase == "running":
             for group in self.motions.groups_serving(goal_id):
-                self.motions.halt(group, "it was cancelled", self._position)
+                self.motions.give_up(group, "it was cancelled", self._position)
             self.motions.pushes.end(goal_id, "cancelled", "it was cancelled")
             self._fade_if_the_law_changed(before)
             self._report_ended_goals(now_ns)

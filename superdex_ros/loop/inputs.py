@@ -127,7 +127,7 @@ class InputQueue:
         self._motions.ended.append(GoalStatus(goal_id, status, reason))
         for name, motion in self._motions.motions.items():
             if motion.kind is ChunkRow and (motion.load or not motion.reference.group.is_gripper):
-                self._motions.halt(name, reason, position)
+                self._motions.give_up(name, reason, position)
 
     def _take(self) -> list[_Pending]:
         taken, self._pending, self._is_urgent = self._pending, [], False

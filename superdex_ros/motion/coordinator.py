@@ -199,6 +199,14 @@ class MotionCoordinator:
             reference.set_directly(at[reference.dofs])
         self._replace(task, stopping_move(reference, measured[reference.dofs]), measured)
 
+    def give_up(self, group: str, reason: str, measured: Array) -> None:
+        """Cancel a group's goal. An action's effort is left to time out, or nothing might be holding the arm."""
+        task = self._tasks[group]
+        if task.motion.load and task.motion.load.effort is not None:
+            self._end(task, "cancelled", reason)
+        else:
+            self.halt(group, reason, measured)
+
     def back_off(self, arm: str, obstruction: Obstruction, measured: Array, at: Array, to: Array) -> None:
         """Block an arm's goal. Its reference is stopped `at` one position of its joints, and moves `to` another."""
         task = self._tasks[arm]
