@@ -13,6 +13,7 @@ def test_stable_baselines3_trains_and_the_deployed_network_acts_as_it_did_in_tra
 
     model = train.train(steps=200)
     assert model._n_updates == 100
+    model.actor.mu.bias.data += 0.3  # so little training may leave a policy that hardly moves, and shows nothing
     train.export(model, tmp_path / "reach.onnx")
     config, overrides = EXAMPLES / "reach/robot.yaml", {"policy": {"file": str(tmp_path / "reach.onnx")}}
 
