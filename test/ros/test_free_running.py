@@ -241,7 +241,9 @@ def test_trigger_state_steps_on_states_and_notices_their_absence(bench):
 def test_a_clock_that_steps_back_changes_nothing(bench):
     """ROS time stands in for the wall clock, since a test cannot set the machine's."""
     clock = bench.entities.publisher(Clock, "/clock", 1)
-    _, controller = start(bench, use_sim_time=True)
+    # The simulator's own clock comes on top of its states, so the one emulated thread is given less of both.
+    lighter = {"state": PATIENT["state"] | {"rate": 16, "measures_torque": False}}
+    _, controller = start(bench, PATIENT | lighter, use_sim_time=True)
     for seconds in (2 * 10**9, 2 * 10**9 - 10):
         steps = controller.runtime.loop.control_steps
         bench.wait(
