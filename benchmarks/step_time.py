@@ -43,10 +43,10 @@ def our_batch(settings: Settings, sent: Input, *, steps: int = STEPS, is_guarded
         loop.activate(0)
         loop.submit(0, sent)
         loop.update_goal(*states[0])
-        started = time.thread_time()
+        steps_before, started = loop.control_steps, time.thread_time()
         for now_ns, state in states:
             loop.step(now_ns, state)
-        assert loop.steps_since_start == steps, loop.fault
+        assert loop.control_steps - steps_before == steps, loop.fault
         return (time.thread_time() - started) / steps
 
     return batch
@@ -115,8 +115,8 @@ def print_profile() -> None:
     rig = osc_rig()
     loop, whole = rig.loop, []
     stages = {
-        "reading the state, with the tool's pose": [(loop, "_prepare"), (loop, "_measure")],
-        "the reference, and judging the goal": [(loop, "_advance_reference")],
+        "reading the state, with the tool's pose": [(loop, "_prepare"), (loop._commander, "_measure")],
+        "the reference, and judging the goal": [(loop._commander, "_advance_reference")],
         "the law, with its Jacobian, inertia and bias": [(loop.assembly, "compute")],
         "the guards": [(guard, check) for guard in loop.mode.guards for check in ("check_state", "check_effect")],
         "the limits on effort": [(loop.mode.output_limits, "command")],
