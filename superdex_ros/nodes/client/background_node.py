@@ -12,6 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from superdex_ros.errors import Refused
 from superdex_ros.nodes.client.private_node import private_node
 from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.images import ImageSubscriptions
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ class Connection:
         self.node = private_node(name, namespace, enable_rosout=False, start_parameter_services=False)
         self.context = self.node.context
         self.entities = Entities(self.node, self._on_error)
+        self.images = ImageSubscriptions(self.node, self.entities)
         self.publishers: dict[str, Any] = {}
         self.clients: dict[str, Any] = {}
         # Not the events executor, which cannot take new entities from another thread while it spins.

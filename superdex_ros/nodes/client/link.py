@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import parameter_value_to_python
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64MultiArray, String, UInt64
 from std_srvs.srv import Trigger
 
@@ -102,18 +102,20 @@ class RosLink(RemoteLink):
         return self._trigger("finish_recording", ANSWER_S)
 
     def listen(self, topic: str, receive: Callable[[Sequence[float]], object]) -> None:
-        self._subscribe(Float64MultiArray, topic, lambda message: receive(array_values(message)))
+        def subscribe(connection: Connection) -> None:
+            connection.entities.subscribe(Float64MultiArray, topic, lambda one: receive(array_values(one)), LATEST)
+
+        self._background.set_up(subscribe)
 
     def close(self) -> None:
         atexit.unregister(self.close)
         self._cleanup.close()
 
     def _listen_to_camera(self, camera: str) -> None:
-        topic = self.info.cameras[camera].topic
-        self._subscribe(Image, topic, lambda message: self.on_image(camera, stamp_ns(message), message))
+        def on_image(message: Any) -> None:
+            self.on_image(camera, stamp_ns(message), message)
 
-    def _subscribe(self, kind: Any, topic: str, callback: Callable[[Any], object]) -> None:
-        self._background.set_up(lambda connection: connection.entities.subscribe(kind, topic, callback, LATEST))
+        self._background.set_up(lambda connection: connection.images.add(self.info.cameras[camera].topic, on_image))
 
     def _listen_for_info(self, connection: Connection) -> None:
         connection.entities.subscribe(String, "controller/robot_info", lambda one: self._infos.put(one.data), LATCHED)

@@ -95,6 +95,10 @@ class Entities:
 
         return guarded
 
+    def unsubscribe(self, subscription: Any) -> None:
+        self._undo.remove((self._node.destroy_subscription, subscription))
+        self._node.destroy_subscription(subscription)
+
     def on_destroy(self, action: Callable[[], object]) -> None:
         self._undo.append((lambda _: action(), None))
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from superdex_ros.arrays import Pixels
@@ -15,6 +15,7 @@ from superdex_ros.motion.action import Action
 from superdex_ros.motion.chunk import Chunk
 from superdex_ros.nodes.common import process
 from superdex_ros.nodes.common.entities import Entities
+from superdex_ros.nodes.common.images import ImageSubscriptions
 from superdex_ros.nodes.common.inputs import actions_message, input_topics
 from superdex_ros.nodes.common.managed import ManagedNode
 from superdex_ros.nodes.common.messages import LATEST, RELIABLE, array_values, diagnostic, stamp_ns, to_sample
@@ -99,8 +100,9 @@ class PolicyNode(ManagedNode):
         entities.on_destroy(policy.model.close)
         cameras = {term.camera for term in policy.observer.terms if isinstance(term, ImageTerm)}
         self._feeds = {name: CameraFeed(name, info.cameras[name]) for name in cameras}
+        images = ImageSubscriptions(self, entities)
         for name, feed in self._feeds.items():
-            entities.subscribe(Image, info.cameras[name].topic, partial(self._on_image, feed), LATEST)
+            images.add(info.cameras[name].topic, partial(self._on_image, feed))
         self.scheduler, self._built_from = Scheduler(policy, in_background), text
 
     def _on_image(self, feed: CameraFeed, message: Any) -> None:
