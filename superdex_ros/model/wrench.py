@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from superdex_ros.arrays import Array, finite, frozen, selector
+from superdex_ros.model.cholesky import solve_positive_definite
 from superdex_ros.model.groups import Group, Groups
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
@@ -150,7 +151,8 @@ class TorqueEstimate(WrenchSource):
             return
         external = needed[self._dofs] + bias - measured
         jacobian = kinematics.root_jacobian()[:, self._dofs] * _ROW_WEIGHTS[:, None]
-        wrench = _ROW_WEIGHTS * np.linalg.solve(jacobian.dot(jacobian.T) + _REGULARISATION, jacobian.dot(external))
+        square = jacobian.dot(jacobian.T) + _REGULARISATION
+        wrench = _ROW_WEIGHTS * solve_positive_definite(square, jacobian.dot(external))
         if self.wrench is not None:
             wrench += (self.wrench - wrench) * math.exp(-elapsed_ns / 1e9 / self._smoothing_s)
         self.wrench = frozen(wrench)
