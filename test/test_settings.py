@@ -61,6 +61,7 @@ def test_one_joint_by_name_overrides_the_parents_list():
         ("controllers: {arm: {type: BASIC_JSC_P}}", r"Did you mean 'BASIC_JSC_PD'"),
         ("controllers: {arm: {type: 'nowhere:Law'}}", r"arm.type: ModuleNotFoundError"),
         ("controllers: {arm: null}", r"no controller computes an effort for fr3_joint1"),
+        ("modes: {giude: null}", r"c.yaml:2: modes.giude: .* removes an inherited entry, but none has this name"),
         ("controllers: {more: {type: JOINT_TORQUE}}", r"fr3_joint1 already has the controller 'arm'"),
         ("delay: 0,003", r"expected a number, not '0,003'. Write numbers bare, with a decimal point"),
         ("rates: {goal: 600}", r"rates.goal: 600 Hz must be at most the control rate"),

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from support import DATA, EXAMPLES, FR3, NO_FEEDFORWARD, Stepper, fr3_with_hand
 
+from superdex_ros import Rig
 from superdex_ros.errors import InputError
 from superdex_ros.loop import Action, JointGoal
 from superdex_ros.settings.merge import merge
 from superdex_ros.trace import load_trace
 from superdex_ros.trace.format import STEP, message_definition
+from superdex_ros.trace.plot import plot_trace
 from superdex_ros.trace.recorder import FlightRecorder, Recording
 from superdex_ros.trace.replay import replay_trace
 from superdex_ros.trace.writer import TraceWriter
@@ -208,6 +210,16 @@ def test_plot_writes_a_picture(recorded, cli, tmp_path):
         np.abs(pixels[..., :3] - np.array([1, 0.498, 0.055])).max(axis=2) < 0.05
     ).sum() > 50  # the reference's orange
     assert "Did you mean" in cli("plot", recorded, "--joint", "fr3_joint", "-o", tmp_path / "p.png")[2]
+
+
+def test_the_plot_has_a_row_for_a_gripper_that_is_driven_by_an_action(monkeypatch, tmp_path):
+    pyplot, figures = pytest.importorskip("matplotlib.pyplot"), []
+    with Rig("fr3_hand", trace=tmp_path / "open.mcap") as arm:
+        arm.send_gripper_goal(0.5).wait()
+    monkeypatch.setattr(pyplot, "close", figures.append)
+    plot_trace(load_trace(tmp_path / "open.mcap"), output=tmp_path / "p.png")
+    (row,) = [axis for axis in figures[0].axes if "fr3_finger_joint1" in axis.get_ylabel()]
+    assert row.lines[-1].get_ydata()[-1] == pytest.approx(0.02, abs=0.002)
 
 
 def test_a_stored_trace_still_opens_whole_and_replays():

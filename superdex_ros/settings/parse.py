@@ -92,7 +92,7 @@ def convert(kind: Any, value: Any, key: str, bounds: Range = ANY_FINITE) -> Any:
             value = [str(item) if type(item) is int else item for item in value]
         return tuple(convert(arguments[0], item, f"{key}.{index}", bounds) for index, item in enumerate(value))
     if origin is Mapping:
-        return {name: convert(arguments[1], item, f"{key}.{name}", bounds) for name, item in value.items()}
+        return {name: _entry(arguments[1], item, f"{key}.{name}", bounds) for name, item in value.items()}
     if kind in (int, float):
         bounds.check(value, key)
         if kind is int and value != int(value):
@@ -101,6 +101,12 @@ def convert(kind: Any, value: Any, key: str, bounds: Range = ANY_FINITE) -> Any:
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return _build(kind, value, f"{key}." if key else "")
     return value
+
+
+def _entry(kind: Any, value: Any, key: str, bounds: Range) -> Any:
+    if value is None and (get_origin(kind) is Mapping or dataclasses.is_dataclass(kind)):
+        raise InputError("it is empty or null, which removes an inherited entry, but none has this name", key)
+    return convert(kind, value, key, bounds)
 
 
 def _build(kind: type, values: Mapping[str, Any], prefix: str) -> Any:

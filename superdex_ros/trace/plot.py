@@ -23,10 +23,9 @@ _POINTS = 4000
 
 def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = None) -> None:
     """Plot these joints, or all driven ones, to the file `output` or else to a window."""
-    header = trace.header
     if strays := set(joints) - set(trace.joints):
         raise InputError(unknown("joint", min(strays), trace.joints))
-    chosen = [trace.joints.index(name) for name in joints] or header["on_effort"] + header["on_position"]
+    chosen = [trace.joints.index(name) for name in joints] or _driven(trace)
     if len(chosen) > MAX_JOINTS:
         raise InputError(
             f"{len(chosen)} joints is more than the limit of {MAX_JOINTS} in one plot. Choose some with --joint"
@@ -36,6 +35,12 @@ def plot_trace(trace: Trace, joints: Sequence[str] = (), output: Path | None = N
     rows = len(chosen) + 2 * len(trace.groups.arms) + math.ceil(len(trace.signals) / 2) + 1
     with figure_for(output, rows) as axes:
         _draw(trace, chosen, axes)
+
+
+def _driven(trace: Trace) -> list[int]:
+    """The joints on effort and on position, and those of grippers that are driven by an action."""
+    in_groups = [joint for group in trace.groups.values() for joint in group.joints]
+    return sorted({*trace.header["on_effort"], *trace.header["on_position"], *in_groups})
 
 
 @contextmanager
@@ -80,9 +85,11 @@ def _draw(trace: Trace, joints: list[int], axes: Any) -> None:
             line(right, steps["actuated"][:, joint], "raw effort", "C3")
             line(right, steps["command_effort"][:, joint], "limited effort", "C2")
             right.set_ylabel("N m" if unit == "rad" else "N")
-        else:
+        elif joint in trace.header["on_position"]:
             line(right, steps["command_position"][:, joint] - trace.position[:, joint], "command - state", "C2")
             right.set_ylabel(unit)
+        else:  # no control step commands it
+            right.set_visible(False)
     arms = trace.groups.arms
     for number, arm in enumerate(arms):
         _draw_tool(trace, arm, axes[len(joints) + 2 * number :])
