@@ -17,6 +17,7 @@ from superdex_ros.errors import InputError, Refused, unknown
 from superdex_ros.nodes.common.deferred import DeferredServices
 from superdex_ros.nodes.common.entities import Entities
 from superdex_ros.nodes.common.messages import LATCHED, RELIABLE, diagnostic, stamp
+from superdex_ros.runtime.cadence import NS_PER_S
 from superdex_ros.settings.load import as_data, settings_from
 from superdex_ros.settings.schema import Settings
 from superdex_ros.waiting import Waiting, until
@@ -158,8 +159,8 @@ class ManagedNode(LifecycleNode):  # type: ignore[misc]
         statuses += self.diagnose() if self.is_configured else []
         message = DiagnosticArray(status=statuses)
         time_ns = self.robot_time_ns() if self.is_configured else None
-        # A simulation starts at zero, which the aggregator would warn of as a missing stamp.
-        message.header.stamp = self.get_clock().now().to_msg() if time_ns is None else stamp(time_ns or 1)
+        # A simulation starts at zero, and the aggregator warns of any stamp within the first second as a missing one.
+        message.header.stamp = self.get_clock().now().to_msg() if time_ns is None else stamp(max(time_ns, NS_PER_S))
         for one in statuses:
             one.hardware_id = self.get_namespace()
         self._diagnostics.publish(message)

@@ -46,9 +46,8 @@ class TestControllerManager(RunningRobotSuite):
 @pytest.mark.parametrize("event", ["fault", "kill"])
 def test_two_nodes_that_stop_with_each_other_are_at_rest_within_half_a_second(bench, event, profile):
     sides = ("left", "right")
-    config = bench.config(
-        {"extends": profile}, stop_with=[f"/{side}/controller" for side in sides], rates={"control": 250}
-    )
+    lighter = {"rates": {"control": 250}, "state": {"rate": 250}}  # two simulators at 1 kHz would fill two cores
+    config = bench.config({"extends": profile}, stop_with=[f"/{side}/controller" for side in sides], **lighter)
     launchers = [launch(bench, "sim.launch.py", robot=config, namespace=side, aggregator="false") for side in sides]
     with connect("left", timeout=60) as left, connect("right", timeout=60) as right:
         topic = "franka/joint_states" if profile == "fr3" else "joint_states"

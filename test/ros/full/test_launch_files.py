@@ -51,6 +51,7 @@ def test_the_aggregator_shows_ok_then_error_then_stale(bench):
     bench.wait(lambda: abs(positions["fr3_joint1"] - 0.3) < 0.01)
     group = "/superdex_ros/Controller"
     bench.wait(lambda: group in levels and levels[group].level == DiagnosticStatus.OK)
+    assert "No timestamp" not in bench.logs[launcher].read_text()
     bench.call("sim/pause", SetBool, SetBool.Request(data=True))
     bench.wait(
         lambda: (
