@@ -93,7 +93,7 @@ def test_rigs_at_the_same_time_do_not_hear_each_other_and_restore_the_environmen
 def test_a_run_stays_off_the_network_and_leaves_no_shared_memory():
     """In a process of its own, so that what it had open can be told from what other tests have."""
     code = """
-import os, pathlib
+import os, pathlib, socket
 from superdex_ros.testing import Rig
 before = set(map(str, pathlib.Path("/dev/shm").iterdir()))  # as left by the nodes that other tests kill
 with Rig("fr3", ros=True) as arm:
@@ -103,7 +103,8 @@ with Rig("fr3", ros=True) as arm:
     udp = [row for row in map(str.split, open("/proc/net/udp")) if row[9] in sockets]
     if mapped:
         assert not udp, udp
-    else:  # Cyclone has only UDP, and sends from the one interface that it is given
+    elif [name for _, name in socket.if_nameindex()] != ["lo"]:
+        # Cyclone has only UDP, and sends from the one interface that it is given.
         assert any(row[1].startswith("0100007F") for row in udp), udp
 assert not [path for path in mapped - before if os.path.exists(path)], mapped
 """

@@ -27,13 +27,13 @@ class Entities:
         self._alive = True
         self._clock = _STEADY_CLOCKS.setdefault(node, Clock(clock_type=ClockType.STEADY_TIME))
         # A group never forgets its entities, so the node's own would grow with every configure.
-        self._group = MutuallyExclusiveCallbackGroup()
+        self.group = MutuallyExclusiveCallbackGroup()
 
     def every(self, period_s: float, callback: Callable[[], object]) -> Any:
         """Make a timer on the steady clock, which neither the system's time nor `use_sim_time` can stall."""
         guarded = self.guard(callback)
         # Kilted passes timing information to a callback that could take an argument.
-        timer = self._node.create_timer(period_s, lambda: guarded(), self._group, self._clock)
+        timer = self._node.create_timer(period_s, lambda: guarded(), self.group, self._clock)
         return self._keep(self._node.destroy_timer, timer)
 
     def publisher(self, kind: Any, topic: str, qos: Any) -> Any:
@@ -51,7 +51,7 @@ class Entities:
             guarded(message)
 
         made = self._node.create_subscription(
-            kind, topic, on_message, qos, callback_group=self._group, event_callbacks=quiet, raw=raw
+            kind, topic, on_message, qos, callback_group=self.group, event_callbacks=quiet, raw=raw
         )
         return self._keep(self._node.destroy_subscription, made)
 
@@ -71,11 +71,11 @@ class Entities:
             return response
 
         return self._keep(
-            self._node.destroy_service, self._node.create_service(kind, name, respond, callback_group=self._group)
+            self._node.destroy_service, self._node.create_service(kind, name, respond, callback_group=self.group)
         )
 
     def client(self, kind: Any, name: str) -> Any:
-        return self._keep(self._node.destroy_client, self._node.create_client(kind, name, callback_group=self._group))
+        return self._keep(self._node.destroy_client, self._node.create_client(kind, name, callback_group=self.group))
 
     def call(self, client: Any, request: Any, callback: Callable[[Any], object]) -> Any:
         """Send a request without waiting. Returns its future."""

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import redirect_stderr, suppress
 from functools import partial
 from typing import Any
@@ -109,16 +109,17 @@ def schedule(node: ManagedNode, settings: ProcessSettings, usual_priority: int) 
         return "left to the process that has this node"
     # The loop is woken by DDS's threads and by the executor's timer thread, so they need the same treatment.
     others = {thread.native_id for thread in threading.enumerate() if thread is not threading.current_thread()}
-    threads = {int(name) for name in os.listdir("/proc/self/task")} - others
+    if settings.cpus:
+        # The threads are listed again at cleanup, since those that start meanwhile inherit the CPUs.
+        node.entities.on_destroy(partial(_set_cpus, os.sched_getaffinity(0), but_for=others))
+        _set_cpus(settings.cpus, but_for=others)
     priority = settings.priority
     if priority is None:
         ceiling = resource.getrlimit(resource.RLIMIT_RTPRIO)[0]
         priority = ceiling if 0 < ceiling < usual_priority else usual_priority
     is_permitted = True
-    for thread in threads:
+    for thread in _threads(but_for=others):
         with suppress(ProcessLookupError):  # it has ended meanwhile
-            if settings.cpus:
-                _set_cpus(node.entities, thread, settings.cpus)
             if priority:
                 is_permitted &= _set_priority(node.entities, thread, priority)
     if is_permitted:
@@ -131,15 +132,17 @@ def schedule(node: ManagedNode, settings: ProcessSettings, usual_priority: int) 
     return "ordinary, since real-time is not permitted"
 
 
-def _set_cpus(entities: Entities, thread: int, cpus: tuple[int, ...]) -> None:
-    before = os.sched_getaffinity(thread)
+def _threads(*, but_for: Collection[int | None]) -> list[int]:
+    """The native ids of this process's threads."""
+    return [thread for thread in map(int, os.listdir("/proc/self/task")) if thread not in but_for]
+
+
+def _set_cpus(cpus: Collection[int], *, but_for: Collection[int | None]) -> None:
     try:
-        os.sched_setaffinity(thread, cpus)
-    except ProcessLookupError:
-        raise
+        for thread in _threads(but_for=but_for):
+            _unless_ended(os.sched_setaffinity, thread, cpus)
     except OSError:
         raise InputError(f"this process may not use CPUs {list(cpus)}", "process.cpus") from None
-    entities.on_destroy(partial(_unless_ended, os.sched_setaffinity, thread, before))
 
 
 def _set_priority(entities: Entities, thread: int, priority: int) -> bool:
@@ -154,6 +157,6 @@ def _set_priority(entities: Entities, thread: int, priority: int) -> bool:
     return True
 
 
-def _unless_ended(restore: Callable[..., None], *arguments: Any) -> None:
+def _unless_ended(change: Callable[..., None], *arguments: Any) -> None:
     with suppress(ProcessLookupError):
-        restore(*arguments)
+        change(*arguments)

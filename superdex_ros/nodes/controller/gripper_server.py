@@ -48,6 +48,7 @@ class _GripperServer:
             self._node,
             self._action,
             name,
+            callback_group=entities.group,
             goal_callback=entities.guard(self._on_goal, GoalResponse.REJECT),
             handle_accepted_callback=self._on_accepted,
             execute_callback=self._result_of,

@@ -38,6 +38,7 @@ class TrajectoryServer:
             node,
             self._action,
             ACTION,
+            callback_group=entities.group,
             goal_callback=entities.guard(self._on_goal, GoalResponse.REJECT),
             handle_accepted_callback=self._on_accepted,
             execute_callback=self._result_of,
