@@ -26,7 +26,8 @@ class RobotFacts:
     manager: str  # the controller manager's node name
     prefix: str = ""  # of the arm's joints
     controllers: dict[str, str] = field(default_factory=dict)  # lifecycle states, by name
-    hardware: dict[str, str] = field(default_factory=dict)  # the same, for hardware components
+    arm_controllers: tuple[str, ...] = ()  # those that commanded several joints when they were last listed
+    hardware: dict[str, str] = field(default_factory=dict)  # the lifecycle states of hardware components
     has_mock_hardware: bool = False
     signals: dict[Signal, float | None] = field(default_factory=dict)  # those with a publisher. None until heard
 

@@ -4,10 +4,10 @@ from superdex_ros.drivers.steps import Call
 from superdex_ros.drivers.vendors import recovery, vendor_of
 from superdex_ros.drivers.vendors.base import RobotFacts
 from superdex_ros.errors import Refused
-from superdex_ros.nodes.client.command_node import DISCOVERY_S, CommandNode
+from superdex_ros.nodes.client.command_node import CommandNode
 from superdex_ros.nodes.controller.recovery import LONGEST_RECOVERY_S, in_words
 from superdex_ros.nodes.controller.robot_watch import RobotWatch
-from superdex_ros.waiting import Waiting, pause, until
+from superdex_ros.waiting import Waiting, until
 
 _THROUGH_THE_NODE = Call("recover", "controller/recover", "std_srvs/srv/Trigger", timeout_s=LONGEST_RECOVERY_S)
 
@@ -17,9 +17,8 @@ def recover(command: CommandNode, timeout_s: float) -> Waiting[str]:
     facts = RobotFacts("controller_manager")
     command.entities.every(0.1, RobotWatch(command.node, command.entities, facts, lambda: None).poll)
     node_is_there = command.requests.client(_THROUGH_THE_NODE).service_is_ready
-    if (yield from until(lambda: node_is_there() or vendor_of(facts), timeout_s)) and not node_is_there():
-        yield from pause(DISCOVERY_S)
-    if node_is_there():
+    # The whole time is waited out even if the driver is seen, since a busy machine can find the node seconds later.
+    if (yield from until(node_is_there, timeout_s)):
         response = yield from command.requests.call(_THROUGH_THE_NODE)
         return str(response.message)
     if vendor_of(facts) is None:
@@ -27,5 +26,5 @@ def recover(command: CommandNode, timeout_s: float) -> Waiting[str]:
         raise Refused(
             f"no controller node and no vendor's driver is in {namespace}. Check --namespace and ROS_DOMAIN_ID"
         )
-    done = yield from command.requests.run(recovery(facts, ()))
+    done = yield from command.requests.run(recovery(facts, facts.arm_controllers))
     return f"{in_words(done)}no controller node is running, so launch it now"

@@ -20,6 +20,13 @@ ACTIVITY = "Controllers Activity"  # the controller manager's diagnostic status
 _MOCK_HARDWARE = "mock_components/GenericSystem"
 _ASK_EVERY_S = 0.5  # at most
 _DIAGNOSED_FOR_S = 1.5  # a manager reports once a second
+_JOINT_INTERFACES = ("position", "velocity", "effort")
+
+
+def _commands_an_arm(controller: Any) -> bool:
+    """Whether a ControllerState claims several joints. A gripper's controller claims one, and must keep its grip."""
+    claims = [claim.rpartition("/") for claim in controller.claimed_interfaces]
+    return len({joint for joint, _, kind in claims if kind in _JOINT_INTERFACES}) > 1
 
 
 class RobotWatch:
@@ -115,6 +122,7 @@ class RobotWatch:
 
     def _on_controllers(self, response: Any) -> None:
         self.facts.controllers = {one.name: one.state for one in response.controller}
+        self.facts.arm_controllers = tuple(one.name for one in response.controller if _commands_an_arm(one))
         self._on_news()
 
     def _on_diagnostics(self, data: bytes) -> None:

@@ -7,8 +7,9 @@ import pytest
 from managed_arm import ManagedArm, require_packages
 from rclpy.action import ActionServer
 from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
-from superdex_ros.nodes.common.messages import LATCHED
+from superdex_ros.nodes.common.messages import LATCHED, interface
 
 
 def test_a_protective_stop(bench):
@@ -53,24 +54,35 @@ def test_a_protective_stop(bench):
     assert arm.furthest(0.5) < 0.001
 
 
-@pytest.mark.parametrize("is_interrupted", [False, True])
-def test_a_kinova_fault(bench, is_interrupted):
+def play_a_kinova(bench, on_reset=lambda: None):
+    """Gives the fault flag, which a reset takes down."""
     require_packages("example_interfaces")
-    from example_interfaces.msg import Bool
-    from example_interfaces.srv import Trigger
-    from std_srvs.srv import Trigger as OurTrigger
-
-    flag, stop = Bool(), bench.entities.client(OurTrigger, "controller/stop")
-    publisher = bench.entities.publisher(Bool, "fault_controller/internal_fault", 1)
+    flag = interface("example_interfaces/msg/Bool")()
+    publisher = bench.entities.publisher(type(flag), "fault_controller/internal_fault", 1)
     bench.entities.every(0.01, lambda: publisher.publish(flag))
 
     def reset(_):
         flag.data = False
-        if is_interrupted:
-            stop.call_async(OurTrigger.Request())
+        on_reset()
         return ""
 
-    bench.entities.serve(Trigger, "fault_controller/reset_fault", reset)
+    bench.entities.serve(interface("example_interfaces/srv/Trigger"), "fault_controller/reset_fault", reset)
+    return flag
+
+
+def test_with_no_node_a_kinovas_fault_is_still_cleared_with_the_arms_controller_inactive(bench):
+    flag, arm = play_a_kinova(bench), ManagedArm(bench, "gen3")
+    arm.spawn()
+    flag.data = True
+    status, output = arm.command("recover")
+    steps = "done: deactivate superdex_arm; done: clear the Kinova's fault; done: activate superdex_arm"
+    assert (status, steps in output) == (0, True), output
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_kinova_fault(bench, is_interrupted):
+    stop = bench.entities.client(Trigger, "controller/stop")
+    flag = play_a_kinova(bench, lambda: is_interrupted and stop.call_async(Trigger.Request()))
     arm = ManagedArm(bench, "gen3")
     arm.launch()
     flag.data = True
