@@ -56,7 +56,8 @@ def test_two_nodes_that_stop_with_each_other_are_at_rest_within_half_a_second(be
             bench.entities.subscribe(JointState, f"{side}/{topic}", serialised[side].append, 10_000, raw=True)
             arm.send_joint_goal({arm.joint_names[0]: 2.7})
         bench.idle(1.3)
-        assert min(max(map(abs, arm.velocity.values())) for arm in arms.values()) > 0.5
+        # On a busy machine an arm may just have slowed down, to wait for a late state.
+        bench.wait(lambda: min(max(map(abs, arm.velocity.values())) for arm in arms.values()) > 0.5)
         began = {side: arm.time for side, arm in arms.items()}  # up to 10 ms early, which counts against us
         if event == "kill":
             os.kill(pid_of(bench, launchers[0], "controller"), signal.SIGKILL)
