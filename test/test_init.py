@@ -34,6 +34,16 @@ def test_a_single_jaw_opens_away_from_the_wrists_axis(write):
     assert (gripper.open, gripper.closed) == (-1.2, 0)
 
 
+@pytest.mark.parametrize(("parent", "leader"), [("a", "b"), ("b", "b"), ("b", "c"), ("e", "e")])
+def test_a_linkage_beside_the_arm_is_not_taken_for_a_finger(write, parent, leader):
+    rod = (
+        f'<link name="rod"/><joint name="pivot" type="continuous"><parent link="link_{parent}"/><child link="rod"/>'
+        f'<origin xyz="0.1 0 0"/><axis xyz="0 1 0"/><mimic joint="{leader}" multiplier="-1"/></joint>'
+    )
+    with Rig(write("arm.urdf", chain_urdf("abcdef", rod))) as arm:
+        assert (arm.loop.groups.arms[0].tool_link, arm.grippers) == ("link_f", [])
+
+
 @pytest.mark.parametrize("model", ["fr3", "ur5e", "gen3"])
 def test_the_home_of_an_arm_that_is_singular_at_zero_lets_the_tool_move_every_way(model):
     with Rig(ROOT / f"config/models/{model}.urdf") as arm:
@@ -101,7 +111,8 @@ def test_xacro_takes_arguments_and_finds_a_sibling_package(cli, write):
     with Rig(config) as arm:
         assert arm.joint_limits["a"] == (-3, 1.5)
     write("src/vendor/parts_folder/package.xml", PACKAGE.format("other"))
-    assert "it needs the package arm_parts" in cli("check", config)[2]
+    errors = cli("check", config)[2]
+    assert (errors.count("it needs the package arm_parts"), "InputError" in errors) == (1, False)
 
 
 def test_meshes_are_found_by_a_packages_name_and_collada_by_its_twin(write):

@@ -39,6 +39,7 @@ def find_tools(prefab: BotPrefab) -> dict[str, str]:
         raise InputError(f"{problem}, as in a model that is moved by a mocap body. Give them actuators")
     branches = {joints[name] for name in moved}
     ends = [one for one in branches if not any(set(one) < set(other) for other in branches)]
+    ends = _without_linkages(ends, prefab)
     wrists = sorted({_without_fingers(end, ends) or end for end in ends})
     trunk = set.intersection(*map(set, wrists))
     arms = [wrist for wrist in wrists if len(wrist) - len(trunk) >= _LEAST_ARM_JOINTS] or [max(wrists, key=len)]
@@ -64,6 +65,13 @@ def jaw_ends(robot: RobotModel, arm: Group, jaw: int) -> dict[str, float] | None
     if abs(distances[1] - distances[0]) < LEAST_STROKE:
         return None
     return {"open": limits[int(np.argmax(distances))], "closed": limits[int(np.argmin(distances))]}
+
+
+def _without_linkages(ends: list[Dofs], prefab: BotPrefab) -> list[Dofs]:
+    """The branches, less those that only follow some joints of another, as a balancer or a parallelogram's rod does."""
+    leaders = [joint.mimic.joint if joint.mimic else joint.name for joint in prefab.dof_joints]
+    moved_by = {end: {leaders[dof] for dof in end} for end in ends}
+    return [end for end in ends if not any(moved_by[end] < other for other in moved_by.values())]
 
 
 def _without_fingers(end: Dofs, ends: list[Dofs]) -> Dofs:

@@ -54,6 +54,11 @@ def _replaced(module: Any, name: str, value: Any) -> Iterator[None]:
 
 
 def _in_words(error: Exception) -> str:
+    cause = error
+    while wrapped := getattr(cause, "exc", None):  # xacro wraps an error, and repeats its text
+        cause = wrapped
+    if isinstance(cause, InputError):
+        return str(cause)
     text = shortened(" ".join(str(error).split()))
     if "recursion" in text:
         return "xacro found a cycle of includes or macros"
