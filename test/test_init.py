@@ -52,6 +52,18 @@ def test_the_home_of_an_arm_that_is_singular_at_zero_lets_the_tool_move_every_wa
             arm.send_pose_goal(start + way).wait()
 
 
+def test_the_home_of_a_standing_arm_is_not_in_the_table(write):
+    tool = (
+        '<link name="tool0"/><joint name="mount" type="fixed"><parent link="link_c"/><child link="tool0"/>'
+        '<origin xyz="0.2 0 -0.35"/></joint>'
+    )
+    urdf = chain_urdf("abc", tool).replace('<axis xyz="0 0 1"/>', '<axis xyz="0 1 0"/>')
+    path = write("arm.urdf", urdf.replace('<axis xyz="0 1 0"/>', '<axis xyz="0 0 1"/>', 1))
+    assert "table" in load_config(path).obstacles
+    with Rig(path) as arm:
+        assert arm.tool_pose.translation[2] > 0.03
+
+
 def test_two_arms_become_two_groups(write):
     description = yaml.safe_load(two_fr3s(write, "fr3_hand").read_text())["description"]
     with Rig(description) as robot:
@@ -63,6 +75,12 @@ def test_two_arms_become_two_groups(write):
 def test_gains_and_speeds_allow_for_friction_and_damping(write, dynamics):
     with Rig(write("stiff.urdf", chain_urdf("ab").replace("<limit", f"<dynamics {dynamics}/><limit"))) as arm:
         arm.send_joint_goal(a=1, b=0.5).wait()
+
+
+def test_motors_that_are_too_weak_for_any_gains_are_named(cli, write):
+    urdf = chain_urdf("abcd").replace('effort="50"', 'effort="0.5"').replace("0 0 0.1", "0 0 0.3")
+    status, _, errors = cli("init", write("weak.urdf", urdf))
+    assert (status, "at b, whose limit is 0.5" in errors) == (2, True)
 
 
 def test_an_arm_that_only_a_mocap_body_moves_is_named_as_such(cli):

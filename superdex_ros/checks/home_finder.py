@@ -11,6 +11,7 @@ from superdex_ros.model.ik import nearest_solution, row_weights, singular_values
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
 from superdex_ros.model.transform import ZERO, moved, vector
+from superdex_ros.settings.values import Vector
 
 _WELL_CONDITIONED = 0.05  # the Jacobian's least singular value, over its greatest
 _LIMIT_MARGIN = 0.1  # of a joint's range, and at most this many rad or m
@@ -22,13 +23,13 @@ _TRIES, _IK_TRIES = 1000, 20
 
 
 def good_home(robot: RobotModel, arm: Group, collisions: CollisionModel, position: Array) -> Array:
-    """This position of every DOF, with the arm bent if it is singular or at a limit there.
+    """This position of every DOF, with the arm bent if it is singular, at a limit or in the table there.
 
     The new pose is well conditioned, inside the limits and clear of everything. If it can, it has the arm well above
     the base, with the tool pointing down and room to move every way.
     """
     judge, start = _Judge(robot, arm, collisions, position), position[arm.dofs]
-    if len(start) < 3 or judge.is_regular(start, _WELL_CONDITIONED / 2):
+    if len(start) < 3 or (judge.is_regular(start, _WELL_CONDITIONED / 2) and not judge.is_in_the_table(start)):
         return position
     random = np.random.default_rng(0)
     # Most joints stay, so that the result is a pose that a person might have chosen.
@@ -74,13 +75,15 @@ class _Judge:
     def cost(self, pose: Array) -> tuple[bool, float]:
         """Whether the arm lies low, and then how far its joints are bent and its tool's z is from pointing down."""
         tool = self._links.root_from_tool_at(self.whole(pose))
-        points = [
-            tool.p,
-            *((self._robot.root_from_world * self._links.world_from_link(link)).p for link in self._chain),
-        ]
+        points = [tool.p, *self._joint_origins()]
         is_low = any(point[2] < _LEAST_RISE * math.dist(point[:2], self._shoulder[:2]) - _CLEARANCE for point in points)
         tilt = 1 + tool.rotation_matrix()[2, 2]
         return is_low, float(abs(pose - self._position[self._arm.dofs]).sum() + _TILT_COST * tilt)
+
+    def is_in_the_table(self, pose: Array) -> bool:
+        """Whether the tool is on or under the mounting plane, though the arm stands on that plane and does not hang."""
+        tool = self._links.root_from_tool_at(self.whole(pose))
+        return tool.p[2] < _CLEARANCE and all(origin[2] >= 0 for origin in self._joint_origins())
 
     def is_regular(self, pose: Array, conditioning: float) -> bool:
         """Whether it is inside the limits and away from singularities."""
@@ -105,3 +108,7 @@ class _Judge:
             if shortfall > 0.001 or not self.is_usable(solution):
                 return False
         return True
+
+    def _joint_origins(self) -> list[Vector]:
+        """In m in the root frame, at the pose for which the tool was last computed."""
+        return [(self._robot.root_from_world * self._links.world_from_link(link)).p for link in self._chain]

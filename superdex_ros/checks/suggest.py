@@ -144,7 +144,13 @@ def _on_effort(data: Data, path: Path, prefab: BotPrefab) -> Data:
         if _is_stable(_with_gains(data, names, (_GAIN_MARGIN * kp, _GAIN_MARGIN * kd), hold), path, prefab):
             return _with_gains(data, names, (kp, kd), hold)
         frequency *= 0.8
-    raise InputError(f"{path}: no stable gains were found. Check the description's inertias")
+    advice, weakest = "Check the description's inertias", int(np.argmax(gravity / effort))
+    if gravity[weakest] > effort[weakest]:
+        advice = (
+            f"The arm's weight takes an effort of up to {gravity[weakest]:.3g} at {names[weakest]}, whose limit is "
+            f"{effort[weakest]:g}. Check the description's effort limits and masses"
+        )
+    raise InputError(f"{path}: no stable gains were found. {advice}")
 
 
 def _settings(data: Data, path: Path) -> Settings:
