@@ -94,6 +94,15 @@ class Timer:
             self.wait(SECONDS)
             return [(_cpu_seconds(pid) - before) / len(self.robot.latencies_us) * 1e6]
 
+    def print_profile(self) -> None:
+        """Where the CPU time of a tick goes."""
+        python, _, _, *arguments = self.ours()
+        (left,) = self.cpu_per_tick_us([python, str(Path(__file__).with_name("timed_node.py")), *arguments])
+        for stage, us in json.loads((self.folder / "output").read_text()).items():
+            print(f"  {stage:50} {us:8.1f} us")
+            left -= us
+        print(f"  {'the rest: mostly the executor and DDS':50} {left:8.1f} us")
+
     def latency_us(self, command: list[str]) -> list[float]:
         """The median and p99."""
         with self.running(command):
@@ -131,6 +140,7 @@ def main() -> None:
         timer = Timer(Path(folder))
         (cpu,) = in_turns(timer.cpu_per_tick_us, timer.ours(), [*EMPTY, "timer"])
         ratio("CPU per tick at 500 Hz / empty node", *cpu, "us", 0.4)
+        timer.print_profile()
         triggered = timer.ours(trigger="state", rates={"control": 1000})
         median, p99 = in_turns(timer.latency_us, triggered, [*EMPTY, "state"])
         ratio("state to command, median / empty node", *median, "us", 1.2)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from panda import make_env, stock_part
-from report import ratio
+from report import ratio, timed
 
 from superdex_ros import Rig
 from superdex_ros.checks.config import load_config
@@ -50,19 +50,6 @@ def our_batch(settings: Settings, sent: Input, *, steps: int = STEPS, is_guarded
         return (time.thread_time() - started) / steps
 
     return batch
-
-
-def timed(owner: object, method: str, durations: list[float]) -> None:
-    """Make each later call of this method add its duration in s to the list."""
-    original = getattr(owner, method)
-
-    def call(*arguments: object) -> object:
-        started = time.perf_counter()
-        result = original(*arguments)
-        durations.append(time.perf_counter() - started)
-        return result
-
-    setattr(owner, method, call)
 
 
 def osc_rig() -> Rig:
