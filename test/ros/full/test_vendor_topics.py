@@ -3,6 +3,7 @@
 Their drivers cannot run without an arm, so the test plays those topics and servers beside a real controller manager.
 """
 
+import numpy as np
 import pytest
 from managed_arm import ManagedArm, require_packages
 from rclpy.action import ActionServer
@@ -39,7 +40,7 @@ def test_a_protective_stop(bench):
     playing.publish(Bool(data=True))
     arm.launch()
 
-    arm.send(arm.robot.home + 1)
+    arm.send(arm.robot.home + np.eye(6)[0])
     bench.wait(lambda: arm.position[0] > 0.2)
     safety.publish(SafetyMode(mode=SafetyMode.PROTECTIVE_STOP))
     bench.wait(lambda: "the UR is in a protective stop" in arm.fault)
