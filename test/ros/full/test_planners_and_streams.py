@@ -27,6 +27,7 @@ class Client:
 
         self.bench, self.robot, self.action, self.feedback = bench, robot, FollowJointTrajectory, []
         self.client = ActionClient(bench.probe, FollowJointTrajectory, name)
+        bench.stack.callback(self.client.destroy)  # or it would keep the probe alive into later tests
         bench.wait(self.client.server_is_ready)
 
     def goal(self, turn, seconds):
