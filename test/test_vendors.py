@@ -65,7 +65,7 @@ def test_frankas_recovery():
     controllers = dict.fromkeys(
         ["joint_state_broadcaster", "gravity_compensation_example_controller", "ours"], "inactive"
     )
-    facts = RobotFacts("manager", "left_", controllers, dict(TWO_FRANKAS))
+    facts = RobotFacts("manager", prefix="left_", controllers=controllers, hardware=dict(TWO_FRANKAS))
     with pytest.raises(Refused, match="stopped again"):
         recover(facts, {})
     effects = {
