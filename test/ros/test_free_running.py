@@ -1,4 +1,4 @@
-"""The two nodes on their own timers. They share the test's process, except where one is killed."""
+"""The two nodes on their own timers. They share the test's process, except where one is killed or starved."""
 
 import math
 import signal
@@ -62,16 +62,19 @@ def resume(bench):
 
 def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
     jitter = {"sim": {"faults": [{"kind": "state_jitter", "size": 0.02}]}}
-    # Emulated, the two nodes nearly fill their one thread. With the wrench too, the reports would be starved.
-    no_wrench = {"state": PATIENT["state"] | {"measures_torque": False}}
-    # The gain check starves that thread further, and the arm then falls behind. This is not a test of tracking.
+    # Emulated, the gain check slows the controller, and the arm then falls behind. This is not a test of tracking.
     may_lag = {"limits": PATIENT["limits"] | {"tracking_error": 2.0}}
-    sim, controller = start(bench, jitter | no_wrench | may_lag, trace=str(tmp_path / "run.mcap"))
+    config = bench.config(**jitter | PATIENT | may_lag)
+    bench.node_process("sim", config=config, autostart=True)  # in one emulated thread, it would starve the controller
+    controller = bench.node(ControllerNode, config=config, autostart=True, trace=str(tmp_path / "run.mcap"))
+    states = []
+    bench.entities.subscribe(JointState, "franka/joint_states", states.append, qos_profile_sensor_data)
+    bench.wait_until_running()
     loop, pace = controller.runtime.loop, controller.pace
     periods = sorted(timer.timer_period_ns for timer in controller.timers)
     assert (periods.count(250_000_000), periods.count(62_500_000)) == (1, 1)
     bench.goal(fr3_joint1=0.4)
-    bench.wait(lambda: sim.sim.plant.position[0] > 0.1)
+    bench.wait(lambda: states and states[-1].position[0] > 0.1)
 
     def set_kd(value):
         request = SetParameters.Request(parameters=[Parameter("gains.arm.kd", value=value).to_parameter_msg()])
@@ -79,7 +82,7 @@ def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
 
     assert "unstable" in set_kd(500).reason
     assert set_kd([29, 29, 29, 29, 9, 9, 4]).successful
-    bench.wait(lambda: abs(sim.sim.plant.position[0] - 0.4) < 0.01 and loop.goal_steps > 12)
+    bench.wait(lambda: abs(states[-1].position[0] - 0.4) < 0.01 and loop.goal_steps > 12)
     # Each tick either fired or was counted as missed, however busy the machine was.
     for ticks in (pace.goal_ticks, pace.control_ticks):
         due = (ticks.times_ns[-1] - ticks.times_ns[0]) / ticks.period_ns
