@@ -1,6 +1,7 @@
 """A long run at the shipped rates and timeouts. SUPERDEX_ROS_MINUTES sets its length."""
 
 import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from managed_arm import ManagedArm
 
 from superdex_ros import connect
+from superdex_ros.nodes.common.process import CONTROLLER_PRIORITY, SIMULATOR_PRIORITY
 
 MINUTES = float(os.environ.get("SUPERDEX_ROS_MINUTES", "0.5"))
 FILLING_S = 20  # until the flight recorder is full
@@ -17,8 +19,19 @@ def resident_mb(pid):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def real_time_prefix():
+    """What starts a program at a priority between the simulator's and the controller's, where that is permitted.
+
+    A real driver reads its arm in the manager's real-time loop. Here the state reaches the manager through an ordinary
+    thread, which our two nodes would starve whenever a virtual machine's host takes CPU time away.
+    """
+    prefix = ["chrt", "--fifo", str((CONTROLLER_PRIORITY + SIMULATOR_PRIORITY) // 2)]
+    return prefix if subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
+
+
 def test_a_run_through_a_controller_manager_has_no_fault_and_flat_memory(bench):
-    pid, random, sizes = ManagedArm(bench).launch(), np.random.default_rng(0), []
+    pid = ManagedArm(bench, manager_prefix=real_time_prefix()).launch()
+    random, sizes = np.random.default_rng(0), []
     with connect(timeout=60) as arm:
         began, elapsed, goals = time.monotonic(), 0, 0
         while elapsed < 60 * MINUTES:
