@@ -10,7 +10,7 @@ from superdex_ros.model.groups import Group, GroupKinematics, reach
 from superdex_ros.model.ik import nearest_solution, row_weights, singular_values
 from superdex_ros.model.kinematics import Kinematics
 from superdex_ros.model.robot import RobotModel
-from superdex_ros.model.transform import ZERO, moved, vector
+from superdex_ros.model.transform import ZERO, TransformRT, moved, vector
 from superdex_ros.settings.values import Vector
 
 _WELL_CONDITIONED = 0.05  # the Jacobian's least singular value, over its greatest
@@ -74,16 +74,16 @@ class _Judge:
 
     def cost(self, pose: Array) -> tuple[bool, float]:
         """Whether the arm lies low, and then how far its joints are bent and its tool's z is from pointing down."""
-        tool = self._links.root_from_tool_at(self.whole(pose))
-        points = [tool.p, *self._joint_origins()]
+        tool, origins = self._tool_and_joint_origins(pose)
+        points = [tool.p, *origins]
         is_low = any(point[2] < _LEAST_RISE * math.dist(point[:2], self._shoulder[:2]) - _CLEARANCE for point in points)
         tilt = 1 + tool.rotation_matrix()[2, 2]
         return is_low, float(abs(pose - self._position[self._arm.dofs]).sum() + _TILT_COST * tilt)
 
     def is_in_the_table(self, pose: Array) -> bool:
         """Whether the tool is on or under the mounting plane, though the arm stands on that plane and does not hang."""
-        tool = self._links.root_from_tool_at(self.whole(pose))
-        return tool.p[2] < _CLEARANCE and all(origin[2] >= 0 for origin in self._joint_origins())
+        tool, origins = self._tool_and_joint_origins(pose)
+        return tool.p[2] < _CLEARANCE and all(origin[2] >= 0 for origin in origins)
 
     def is_regular(self, pose: Array, conditioning: float) -> bool:
         """Whether it is inside the limits and away from singularities."""
@@ -109,6 +109,7 @@ class _Judge:
                 return False
         return True
 
-    def _joint_origins(self) -> list[Vector]:
-        """In m in the root frame, at the pose for which the tool was last computed."""
-        return [(self._robot.root_from_world * self._links.world_from_link(link)).p for link in self._chain]
+    def _tool_and_joint_origins(self, pose: Array) -> tuple[TransformRT, list[Vector]]:
+        """The tool's pose and each joint's origin, in m in the root frame."""
+        tool = self._links.root_from_tool_at(self.whole(pose))
+        return tool, [(self._robot.root_from_world * self._links.world_from_link(link)).p for link in self._chain]

@@ -67,14 +67,13 @@ def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
     config = bench.config(**jitter | PATIENT | may_lag)
     bench.node_process("sim", config=config, autostart=True)  # in one emulated thread, it would starve the controller
     controller = bench.node(ControllerNode, config=config, autostart=True, trace=str(tmp_path / "run.mcap"))
-    states = []
-    bench.entities.subscribe(JointState, "franka/joint_states", states.append, qos_profile_sensor_data)
+    positions = bench.positions()
     bench.wait_until_running()
     loop, pace = controller.runtime.loop, controller.pace
     periods = sorted(timer.timer_period_ns for timer in controller.timers)
     assert (periods.count(250_000_000), periods.count(62_500_000)) == (1, 1)
     bench.goal(fr3_joint1=0.4)
-    bench.wait(lambda: states and states[-1].position[0] > 0.1)
+    bench.wait(lambda: positions["fr3_joint1"] > 0.1)
 
     def set_kd(value):
         request = SetParameters.Request(parameters=[Parameter("gains.arm.kd", value=value).to_parameter_msg()])
@@ -82,7 +81,7 @@ def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
 
     assert "unstable" in set_kd(500).reason
     assert set_kd([29, 29, 29, 29, 9, 9, 4]).successful
-    bench.wait(lambda: abs(states[-1].position[0] - 0.4) < 0.01 and loop.goal_steps > 12)
+    bench.wait(lambda: abs(positions["fr3_joint1"] - 0.4) < 0.01 and loop.goal_steps > 12)
     # Each tick either fired or was counted as missed, however busy the machine was.
     for ticks in (pace.goal_ticks, pace.control_ticks):
         due = (ticks.times_ns[-1] - ticks.times_ns[0]) / ticks.period_ns
