@@ -185,3 +185,28 @@ def test_a_stall_after_which_the_state_is_still_old_does_not_show_as_a_force():
                 rig.advance(0.002)
                 forces.append(np.linalg.norm(rig.wrench[:3]))
     assert max(forces) < 10
+
+
+@pytest.mark.parametrize(("kind", "details"), [("state_loss", {"size": 1.0}), ("frozen_state", {})])
+def test_a_gap_in_the_state_that_the_timeout_allows_does_not_show_as_a_force(kind, details):
+    forces = []
+    with Rig("fr3") as rig:
+        for phase in range(4):  # of the gap, against the estimate's period
+            rig.reset()
+            rig.send_pose_goal([0.55, 0.2, 0.3])
+            rig.advance(0.9 + 0.002 * phase)
+            rig.inject(kind, duration=0.04, **details)
+            for _ in range(60):
+                rig.advance(0.002)
+                forces.append(np.linalg.norm(rig.wrench[:3]))
+    assert max(forces) < 3
+
+
+def test_a_contact_is_felt_while_most_states_are_lost(superdex_rig):
+    arm = above_the_table(superdex_rig, "fr3")
+    arm.inject("state_loss", size=0.6)
+    goal = arm.send_pose_goal([0.45, 0.25, -0.02])
+    forces = forces_while(arm, lambda: goal.status == "active")
+    assert (goal.status, goal.cause, arm.fault) == ("blocked", "contact", None)
+    assert (forces > 40).sum() * arm.loop.robot.dt <= 0.03
+    assert forces[-1] < 8

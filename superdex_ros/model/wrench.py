@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from superdex_ros.arrays import Array, finite, frozen, selector
+from superdex_ros.arrays import Array, finite, frozen, largest, selector
 from superdex_ros.model.cholesky import solve_positive_definite
 from superdex_ros.model.groups import Group, Groups
 from superdex_ros.model.kinematics import Kinematics
@@ -25,6 +25,7 @@ _SMOOTHING_PERIODS = 4  # of the estimate, which differentiates a measured veloc
 _LEAST_WEIGHT = 2.0  # N m
 _LONGEST_GAP = 2  # estimates' periods
 _SKIPPED_AFTER_A_STALL = 2
+_STILL = 1e-3  # rad/s or m/s: an arm this slow may well report the same values twice
 _ROW_WEIGHTS = np.array([1.0, 1.0, 1.0, LEVER, LEVER, LEVER])
 _REGULARISATION = 0.005**2 * np.eye(6)  # m^2: at a singularity the torques say nothing of one direction
 
@@ -110,13 +111,19 @@ class TorqueEstimate(WrenchSource):
         self._has_seen_weight = False
         self._skipped = 0  # estimates in a row
         self._efforts: list[Array] = []  # since the last estimate
+        self._last_values = b""
 
     def restart(self) -> None:
         super().restart()
         self._earlier_ns, self._efforts, self.wrench = NEVER, [], None
+        self._last_values = b""
 
     def update(self, now_ns: int, state: State, position: Array, velocity: Array) -> None:
         if state.effort is None:
+            return
+        if self._is_repeated(position, velocity, state.effort):
+            # The velocity would seem to stand still and then to jump. An estimate that is due waits for a new state.
+            self._periods_left = max(self._periods_left - 1, 0)
             return
         self._efforts.append(state.effort)
         if not self._is_due():
@@ -156,6 +163,11 @@ class TorqueEstimate(WrenchSource):
         if self.wrench is not None:
             wrench += (self.wrench - wrench) * math.exp(-elapsed_ns / 1e9 / self._smoothing_s)
         self.wrench = frozen(wrench)
+
+    def _is_repeated(self, position: Array, velocity: Array, effort: Array) -> bool:
+        """Whether a moving arm's state is the last step's: none has arrived, or a broadcaster has sent it again."""
+        earlier, self._last_values = self._last_values, position[self._dofs].tobytes() + effort[self._dofs].tobytes()
+        return self._last_values == earlier and largest(abs(velocity[self._dofs])) > _STILL
 
 
 def wrench_sources(robot: RobotModel, groups: Groups, settings: Settings) -> dict[str, WrenchSource]:
