@@ -1,4 +1,4 @@
-"""A long run at the shipped rates and timeouts. SUPERDEX_ROS_MINUTES sets its length."""
+"""A long run at the shipped rates and timeouts. SUPERDEX_ROS_MINUTES and SUPERDEX_ROS_PROFILE choose the run."""
 
 import os
 import subprocess
@@ -12,6 +12,7 @@ from superdex_ros import connect
 from superdex_ros.nodes.common.process import CONTROLLER_PRIORITY, SIMULATOR_PRIORITY
 
 MINUTES = float(os.environ.get("SUPERDEX_ROS_MINUTES", "0.5"))
+PROFILE = os.environ.get("SUPERDEX_ROS_PROFILE", "fr3")
 FILLING_S = 20  # until the flight recorder is full
 
 
@@ -30,7 +31,7 @@ def real_time_prefix():
 
 
 def test_a_run_through_a_controller_manager_has_no_fault_and_flat_memory(bench):
-    pid = ManagedArm(bench, manager_prefix=real_time_prefix()).launch()
+    pid = ManagedArm(bench, PROFILE, manager_prefix=real_time_prefix()).launch()
     random, sizes = np.random.default_rng(0), []
     with connect(timeout=60) as arm:
         began, elapsed, goals = time.monotonic(), 0, 0
