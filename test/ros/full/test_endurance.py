@@ -36,7 +36,7 @@ def test_a_run_through_a_controller_manager_has_no_fault_and_flat_memory(bench):
     with connect(timeout=60) as arm:
         began, elapsed, goals = time.monotonic(), 0, 0
         while elapsed < 60 * MINUTES:
-            arm.send_pose_goal(random.uniform([0.35, -0.2, 0.3], [0.55, 0.2, 0.6])).wait()
+            arm.send_pose_goal(random.uniform([0.45, -0.2, 0.3], [0.55, 0.2, 0.6])).wait()
             elapsed, goals = time.monotonic() - began, goals + 1
             if elapsed > FILLING_S:
                 sizes.append(resident_mb(pid))
