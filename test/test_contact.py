@@ -172,34 +172,31 @@ def test_only_the_arm_whose_gripper_holds_is_allowed_for_an_objects_weight(super
     assert [motions.carries_an_object(arm) for arm in ("left", "right")] == [True, False]
 
 
-def test_a_stall_after_which_the_state_is_still_old_does_not_show_as_a_force():
+def largest_force_in_free_motion(faults, after_s, steps):
+    """The largest estimated force in N, over this many control steps from when the faults begin in a move."""
     forces = []
     with Rig("fr3") as rig:
-        for phase in range(4):  # of the stall, against the estimate's period
+        for phase in range(4):  # of the faults, against the estimate's period
             rig.reset()
             rig.send_pose_goal([0.55, 0.2, 0.3])
-            rig.advance(0.6 + 0.002 * phase)
-            rig.inject("stalled_controller", duration=0.03)
-            rig.inject("frozen_state", duration=0.032)
-            for _ in range(40):
+            rig.advance(after_s + 0.002 * phase)
+            for kind, details in faults.items():
+                rig.inject(kind, **details)
+            for _ in range(steps):
                 rig.advance(0.002)
                 forces.append(np.linalg.norm(rig.wrench[:3]))
-    assert max(forces) < 10
+    return max(forces)
+
+
+def test_a_stall_after_which_the_state_is_still_old_does_not_show_as_a_force():
+    faults = {"stalled_controller": {"duration": 0.03}, "frozen_state": {"duration": 0.032}}
+    assert largest_force_in_free_motion(faults, after_s=0.6, steps=40) < 10
 
 
 @pytest.mark.parametrize(("kind", "details"), [("state_loss", {"size": 1.0}), ("frozen_state", {})])
 def test_a_gap_in_the_state_that_the_timeout_allows_does_not_show_as_a_force(kind, details):
-    forces = []
-    with Rig("fr3") as rig:
-        for phase in range(4):  # of the gap, against the estimate's period
-            rig.reset()
-            rig.send_pose_goal([0.55, 0.2, 0.3])
-            rig.advance(0.9 + 0.002 * phase)
-            rig.inject(kind, duration=0.04, **details)
-            for _ in range(60):
-                rig.advance(0.002)
-                forces.append(np.linalg.norm(rig.wrench[:3]))
-    assert max(forces) < 3
+    faults = {kind: {"duration": 0.04, **details}}
+    assert largest_force_in_free_motion(faults, after_s=0.9, steps=60) < 3
 
 
 def test_a_contact_is_felt_while_most_states_are_lost(superdex_rig):
