@@ -161,7 +161,7 @@ class Bench:
     def call(self, name, kind=Trigger, request=None):
         if name not in self._made:
             self._made[name] = self.entities.client(kind, name)
-        self.wait(self._made[name].service_is_ready)
+        self.wait(self.entities.readiness(self._made[name]))
         future = self._made[name].call_async(request or kind.Request())
         self.wait(future.done)
         return future.result()

@@ -1,4 +1,4 @@
-"""The steps of a sequence of ROS requests, as plain data. `nodes/requests.py` carries them out."""
+"""The steps of a sequence of ROS requests, as plain data. `nodes/common/requests.py` carries them out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -198,7 +198,7 @@ def test_a_gain_is_checked_while_the_loop_goes_on(bench, monkeypatch):
     loop, may_finish, try_params = controller.runtime.loop, threading.Event(), OfflineChecks.try_params
     monkeypatch.setattr(OfflineChecks, "try_params", lambda *given: may_finish.wait(60) and try_params(*given))
     client = bench.entities.client(SetParameters, "controller/set_parameters")
-    bench.wait(client.service_is_ready)
+    bench.wait(bench.entities.readiness(client))
     answers = []
     for value in (29.0, 28.0, 27.0):
         parameter = Parameter("gains.arm.kd", value=[value, 30.0, 30.0, 30.0, 10.0, 10.0, 5.0])

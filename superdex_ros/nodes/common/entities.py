@@ -77,6 +77,15 @@ class Entities:
     def client(self, kind: Any, name: str) -> Any:
         return self._keep(self._node.destroy_client, self._node.create_client(kind, name, callback_group=self.group))
 
+    def readiness(self, client: Any) -> Callable[[], bool]:
+        """The condition to wait for before a request: the service is there, and the executor watches the client.
+
+        Fast DDS never announces a response that arrives just as the events executor starts to watch a new client.
+        """
+        # The executor works in order, so it has taken the client on by the time that it runs this task.
+        watched = self._node.executor.create_task(lambda: None)
+        return lambda: watched.done() and client.service_is_ready()
+
     def call(self, client: Any, request: Any, callback: Callable[[Any], object]) -> Any:
         """Send a request without waiting. Returns its future."""
         future, guarded = client.call_async(request), self.guard(callback)

@@ -69,7 +69,7 @@ class Requests:
 
     def _ask(self, name: str, kind: Any, request: Any, timeout_s: float) -> Waiting[Any]:
         client, shown = self._client(name, kind), name.partition("/_action/")[0]
-        if not (yield from until(client.service_is_ready, _DISCOVERY_S)):
+        if not (yield from until(self._entities.readiness(client), _DISCOVERY_S)):
             raise Refused(f"nothing serves {shown}")
         future = client.call_async(request)
         if not (yield from until(future.done, timeout_s)):

@@ -158,7 +158,7 @@ def test_a_gain_slider_at_100_hz(bench):
     arm = ManagedArm(bench)
     arm.launch()
     client = bench.entities.client(SetParameters, "controller/set_parameters")
-    bench.wait(client.service_is_ready)
+    bench.wait(bench.entities.readiness(client))
     for step in range(500):
         parameter = Parameter("gains.arm.kp", value=[500.0 + step / 5] * 4 + [250.0, 150.0, 50.0])
         answer = client.call_async(SetParameters.Request(parameters=[parameter.to_parameter_msg()]))
