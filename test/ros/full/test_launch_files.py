@@ -40,6 +40,11 @@ def is_alive(pid):
         return False
 
 
+def handles_sigterm(pid):
+    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return bool(int(caught, 16) >> (signal.SIGTERM - 1) & 1)
+
+
 def test_the_aggregator_shows_ok_then_error_then_stale(bench):
     launcher, levels = launch(bench, "sim.launch.py", robot=bench.config()), {}
     bench.entities.subscribe(
@@ -78,6 +83,8 @@ def test_ctrl_c_on_a_launch_prints_no_error(bench, name, sign):
         bench.stack.callback(os.close, end)
     launcher = launch(bench, name, stdin=terminal[1], robot="fr3", aggregator=sign == "commanding the arm")
     bench.wait(lambda: sign in bench.logs[launcher].read_text())
+    if name == "sim.launch.py":  # while Python itself starts, none of our code can keep it quiet
+        bench.wait(lambda: all(handles_sigterm(pid_of(bench, launcher, node)) for node in ("sim", "controller")))
     bench.idle(0.5)
     os.killpg(launcher.pid, signal.SIGINT)
     status, log = bench.finish(launcher)
