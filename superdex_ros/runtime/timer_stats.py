@@ -16,7 +16,7 @@ class TimerStats:
     def admit(self, now_ns: int) -> bool:
         """Whether a tick may be taken now. The reference advances by the nominal period, so a burst would speed it up.
 
-        States can come in bursts, and the events executor can fire an overdue timer many times.
+        States can come in bursts, and the events executor can fire a timer twice after it has been reset.
         """
         if now_ns < self._earliest_ns:
             return False

@@ -62,9 +62,7 @@ def resume(bench):
 
 def test_two_timers_a_live_gain_change_and_a_replay(bench, tmp_path):
     jitter = {"sim": {"faults": [{"kind": "state_jitter", "size": 0.02}]}}
-    # Emulated, the gain check slows the controller, and the arm then falls behind. This is not a test of tracking.
-    may_lag = {"limits": PATIENT["limits"] | {"tracking_error": 2.0}}
-    config = bench.config(**jitter | PATIENT | may_lag)
+    config = bench.config(**jitter | PATIENT)
     bench.node_process("sim", config=config, autostart=True)  # in one emulated thread, it would starve the controller
     controller = bench.node(ControllerNode, config=config, autostart=True, trace=str(tmp_path / "run.mcap"))
     positions = bench.positions()

@@ -2,7 +2,7 @@ import gc
 import os
 import subprocess
 import sys
-import threading
+import time
 
 import pytest
 from lifecycle_msgs.msg import Transition
@@ -148,7 +148,8 @@ def test_100_cycles_leak_nothing(bench):
             for kind in ("publishers", "subscriptions", "timers", "services", "clients")
         ]
         loops = sum(isinstance(thing, ControlLoop) for thing in gc.get_objects())
-        return (entities, loops, len(os.listdir("/proc/self/fd")), threading.active_count()), len(gc.get_objects())
+        files, threads = len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task"))
+        return (entities, loops, files), len(gc.get_objects()), threads
 
     for cycle in range(102):
         if cycle == 2:
@@ -165,6 +166,28 @@ def test_100_cycles_leak_nothing(bench):
     after = usage()
     assert after[0] == before[0]
     assert after[1] - before[1] < 100
+    assert after[2] <= before[2]
+
+
+@pytest.mark.parametrize("change", ["reset", "add"])
+def test_overrunning_timers_do_not_put_off_another(bench, change):
+    overruns, waits_s = [], []
+
+    def overrun():
+        time.sleep(0.003)
+        overruns.append(None)
+
+    idle = bench.entities.every(100, print)
+    control = bench.entities.every(0.05, lambda: waits_s.append(control.time_until_next_call() / 1e9))
+    for _ in range(2):
+        bench.entities.every(0.001, overrun)
+    bench.wait(lambda: len(overruns) > 10)
+    if change == "reset":
+        idle.reset()
+    else:
+        bench.entities.every(100, print)
+    bench.wait(lambda: len(overruns) > 200)
+    assert max(waits_s) <= 0.05  # a slow machine can only shorten these
 
 
 def test_priority_and_cpus_cover_the_threads_that_wake_the_loop_until_cleanup(bench):
@@ -173,17 +196,24 @@ def test_priority_and_cpus_cover_the_threads_that_wake_the_loop_until_cleanup(be
     config = bench.config(process={"cpus": [min(everywhere)], "priority": 1})
     process = bench.node_process("controller", config=config)
 
-    def scheduling():
-        threads = map(int, os.listdir(f"/proc/{process.pid}/task"))
-        return [(os.sched_getaffinity(one), os.sched_getparam(one).sched_priority) for one in threads]
+    def threads():
+        bench.state_of("controller")  # by its answer, the threads of new timers have their priority
+        return [int(name) for name in os.listdir(f"/proc/{process.pid}/task")]
 
+    def scheduling(threads):
+        return {(frozenset(os.sched_getaffinity(one)), os.sched_getparam(one).sched_priority) for one in threads}
+
+    unconfigured = threads()
     assert bench.transition("controller", "configure") == may
     if may:
-        assert scheduling().count(({min(everywhere)}, 1)) > 3
+        configured = threads()
+        assert len(configured) > len(unconfigured)
+        assert scheduling(configured) == {(frozenset([min(everywhere)]), 1)}
         assert bench.transition("controller", "cleanup")
     else:
         assert "Raise rtprio" in bench.logs[process].read_text()
-    assert scheduling() == [(everywhere, 0)] * len(scheduling())
+    bench.wait(lambda: len(threads()) == len(unconfigured))
+    assert scheduling(threads()) == {(frozenset(everywhere), 0)}
 
 
 def test_real_time_priority_is_the_default_and_its_absence_is_told(bench):

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 from superdex_ros.errors import Refused
-
-# One for each node, since the events executor prints a warning to stdout when a clock has eight timers.
-_STEADY_CLOCKS: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
 
 
 class Entities:
@@ -25,15 +21,17 @@ class Entities:
         self._node, self._on_error = node, on_error
         self._undo: list[tuple[Callable[[Any], object], Any]] = []
         self._alive = True
-        self._clock = _STEADY_CLOCKS.setdefault(node, Clock(clock_type=ClockType.STEADY_TIME))
         # A group never forgets its entities, so the node's own would grow with every configure.
         self.group = MutuallyExclusiveCallbackGroup()
 
     def every(self, period_s: float, callback: Callable[[], object]) -> Any:
         """Make a timer on the steady clock, which neither the system's time nor `use_sim_time` can stall."""
         guarded = self.guard(callback)
+        # Each timer has its own clock. Where timers share one and some overrun, the events executor answers a new or
+        # reset timer with ever more calls to all of them. Each call delays the next by a period, for seconds in all.
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
         # Kilted passes timing information to a callback that could take an argument.
-        timer = self._node.create_timer(period_s, lambda: guarded(), self.group, self._clock)
+        timer = self._node.create_timer(period_s, lambda: guarded(), self.group, clock)
         return self._keep(self._node.destroy_timer, timer)
 
     def publisher(self, kind: Any, topic: str, qos: Any) -> Any:

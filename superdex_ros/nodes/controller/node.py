@@ -24,6 +24,7 @@ from superdex_ros.nodes.common import process
 from superdex_ros.nodes.common.cdr import CommandEncoder
 from superdex_ros.nodes.common.managed import ManagedNode
 from superdex_ros.nodes.common.messages import COMMAND, RELIABLE, interface, to_status
+from superdex_ros.nodes.common.scheduling import CONTROLLER_PRIORITY, schedule
 from superdex_ros.nodes.controller.client_feed import ClientFeed
 from superdex_ros.nodes.controller.debug_topics import DebugTopics
 from superdex_ros.nodes.controller.diagnosis import Diagnosis
@@ -106,7 +107,7 @@ class ControllerNode(ManagedNode):
         self._recovery = Recovery(entities, self._watch.robot)
         self._diagnosis = Diagnosis(self.label, runtime)
         # Before the recording's thread starts, which takes its priority from ours.
-        self._priority = process.schedule(self, settings.process, 0 if lockstep else process.CONTROLLER_PRIORITY)
+        self._priority = schedule(self, settings.process, 0 if lockstep else CONTROLLER_PRIORITY)
         self.traces = Traces(self, runtime, self._next_trace_path(), epoch_ns)
         self._recordings += bool(self.traces.recording)
         self.activation = Activation(self.pace, self._failed_checks, self._seen_fault, self._listen_to_peers(settings))

@@ -24,6 +24,7 @@ from superdex_ros.nodes.common.messages import (
     stamp,
     wrench_stamped,
 )
+from superdex_ros.nodes.common.scheduling import SIMULATOR_PRIORITY, schedule
 from superdex_ros.nodes.sim.cameras import Cameras
 from superdex_ros.nodes.sim.grippers import GripperTopics
 from superdex_ros.nodes.sim.mock_controllers import MockControllerNodes
@@ -92,7 +93,7 @@ class SimNode(ManagedNode):
             entities.on_destroy(Viewer(sim.plant).close)
         process.freeze_garbage(self)
         if not self._lockstep and settings.process.priority != 0:  # the config's own figures are the controller's
-            process.schedule(self, ProcessSettings(), process.SIMULATOR_PRIORITY)
+            schedule(self, ProcessSettings(), SIMULATOR_PRIORITY)
 
     def activate(self) -> None:
         self.failure = ""

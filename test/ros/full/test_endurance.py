@@ -9,7 +9,7 @@ import numpy as np
 from managed_arm import ManagedArm
 
 from superdex_ros import connect
-from superdex_ros.nodes.common.process import CONTROLLER_PRIORITY, SIMULATOR_PRIORITY
+from superdex_ros.nodes.common.scheduling import CONTROLLER_PRIORITY, SIMULATOR_PRIORITY
 
 MINUTES = float(os.environ.get("SUPERDEX_ROS_MINUTES", "0.5"))
 PROFILE = os.environ.get("SUPERDEX_ROS_PROFILE", "fr3")
