@@ -99,15 +99,19 @@ def test_sim_launch_gives_the_description_and_the_transforms(bench, write, kind)
                 stamp_ns(one),
             )
 
+    def latest_stamp_s():
+        return max(stamp for _, _, stamp in links.values()) / 1e9
+
     descriptions = bench.listen(String, "left/robot_description", LATCHED)
     bench.entities.subscribe(TFMessage, "left/tf_static", note, LATCHED)
     bench.entities.subscribe(TFMessage, "left/tf", note, 10)
     with connect("left", timeout=60) as arm:
         arm.send_joint_goal({arm.joint_names[0]: 0.3}).wait()
-        bench.idle(0.5)
-        frame, pose = f"left_{tool}", TransformRT()
+        frame, pose, settled_s = f"left_{tool}", TransformRT(), arm.time + 0.5
+        # Discovery loses datagrams as the programs start, so a topic can connect some seconds after the others.
+        bench.wait(lambda: descriptions and frame in links and latest_stamp_s() > settled_s)
         while links[frame][0] != "world":
             frame, pose = links[frame][0], links[frame][1] * pose
         assert max(pose.distance_to(arm.tool_pose)) < 0.002
-        assert max(stamp for _, _, stamp in links.values()) / 1e9 == pytest.approx(arm.time, abs=1)
+        assert latest_stamp_s() == pytest.approx(arm.time, abs=1)
     assert f'<link name="left_{tool}"' in descriptions[0].data
