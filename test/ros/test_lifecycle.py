@@ -2,6 +2,7 @@ import gc
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -149,7 +150,7 @@ def test_100_cycles_leak_nothing(bench):
         ]
         loops = sum(isinstance(thing, ControlLoop) for thing in gc.get_objects())
         files, threads = len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task"))
-        return (entities, loops, files), len(gc.get_objects()), threads
+        return (entities, loops, files, threading.active_count()), len(gc.get_objects()), threads
 
     for cycle in range(102):
         if cycle == 2:
