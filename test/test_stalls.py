@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import FR3, MS, Stepper, at_rest, make_loop
 
+from superdex_ros.loop import JointGoal
 from superdex_ros.runtime.runtime import Runtime, lateness_ns
 
 STALLS = {"ours": {"kind": "stalled_controller"}, "the state's": {"kind": "state_loss", "size": 1}}
@@ -70,6 +71,22 @@ def test_a_state_that_is_late_by_its_stamp_is_stale_however_often_it_comes():
         runtime.receive_state(now_ns, stamp_ns, tuple(FR3), values, lateness_ns(stamp_ns, wall_ns + now_ns))
         runtime.control_step(now_ns)
     assert (runtime.latest.now_ns, runtime.loop.fault.kind) == (500 * MS, "stale")
+
+
+@pytest.mark.parametrize("profile", ["gen3", "iiwa14"])
+def test_a_stall_within_one_period_goes_on_from_the_last_command(profile):
+    stepper = Stepper(profile)
+    loop = stepper.loop
+    stepper.send(JointGoal((loop.robot.joint_names[0],), (1.0,)))
+    last = stepper.follow(loop.robot.periods_in(0.5))[-1]
+    # That step was late, so the next is early. Between them, a goal step finds the state stale.
+    loop.update_goal(last.now_ns + stepper.period // 4, stepper.state._replace(received_ns=last.now_ns - 100 * MS))
+    stepper.now = last.now_ns + stepper.period // 2
+    command = stepper.step().command
+    assert loop.stalls.count == 1
+    speed = last.command.velocity[0]
+    assert speed > 0.3
+    assert command.position[0] - last.command.position[0] == pytest.approx(speed * loop.robot.dt, rel=0.05)
 
 
 def test_a_stall_inside_the_step_withholds_its_command():

@@ -49,5 +49,6 @@ class Stopping:
                 present[EFFORT, planner.dofs] = self.point(planner, now_ns)[EFFORT]
             else:  # the step then advances by a period, to where a plan that is being played has got by now
                 lead_ns = self._period_ns if planner.driver_plays_it else 0
-                present[:, planner.dofs] = self.point(planner, now_ns - lead_ns)
+                # Timers are uneven, so a stall of the state can begin and end within a period of the last command.
+                present[:, planner.dofs] = self.point(planner, max(now_ns - lead_ns, self._stalls.commanded_ns))
         return Command(*present)
