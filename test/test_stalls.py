@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import FR3, MS, Stepper, at_rest, make_loop
 
-from superdex_ros.loop import JointGoal
+from superdex_ros.loop import JointGoal, State
 from superdex_ros.runtime.runtime import Runtime, lateness_ns
 
 STALLS = {"ours": {"kind": "stalled_controller"}, "the state's": {"kind": "state_loss", "size": 1}}
@@ -87,6 +87,16 @@ def test_a_stall_within_one_period_goes_on_from_the_last_command(profile):
     speed = last.command.velocity[0]
     assert speed > 0.3
     assert command.position[0] - last.command.position[0] == pytest.approx(speed * loop.robot.dt, rel=0.05)
+
+
+@pytest.mark.parametrize(("repeated_ms", "fault"), [(10, None), (40, None), (60, "state")])
+def test_a_state_is_frozen_only_for_as_long_as_messages_repeat_it(repeated_ms, fault):
+    loop = make_loop()
+    loop.activate(0)
+    for now_ms in range(0, 150, 2):
+        state = State.of(loop.robot.home, np.full(7, 0.1), min(now_ms, repeated_ms) * MS)
+        loop.step(now_ms * MS, state)
+    assert (loop.fault and loop.fault.kind) == fault
 
 
 def test_a_stall_inside_the_step_withholds_its_command():

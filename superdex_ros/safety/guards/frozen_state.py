@@ -17,7 +17,7 @@ class _DriverState:
 
 
 class FrozenStateGuard(Guard):
-    """Latches a fault if a driver reports motion, and exactly the same values for longer than `state.timeout`."""
+    """Latches a fault if a driver reports motion, and sends exactly the same values for longer than `state.timeout`."""
 
     def __init__(self, setup: GuardSetup) -> None:
         super().__init__(setup)
@@ -42,7 +42,8 @@ class FrozenStateGuard(Guard):
             if values != driver.seen:
                 driver.seen, driver.since_ns = values, now_ns
                 continue
-            if now_ns - driver.since_ns <= driver.timeout_ns:
+            # Only a message can repeat the values. The silence since the last one is a stall, which is ridden through.
+            if measurement.state.received_ns - driver.since_ns <= driver.timeout_ns:
                 continue
             if moving := self.robot.names(driver.dofs[(abs(motion[1]) > self._moving)[driver.dofs]]):
                 still = f"has not moved for {(now_ns - driver.since_ns) / 1e6:.0f} ms"
